@@ -1,0 +1,1 @@
+"""Files to validated conversations: one reader a format, personas and splits. Nothing here imports torch."""

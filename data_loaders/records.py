@@ -1,0 +1,48 @@
+"""What every reader yields."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+from hetermpc.data_loaders.personas import Persona
+
+SPLITS = ("train", "valid", "test")
+
+
+@dataclass(slots=True)
+class Message:
+    id: str
+    speaker: str
+    text: str
+    reply_to: str | None = None
+    addressee: str | None = None  # None: the parent's speaker
+    timestamp: float | None = None  # seconds since 1970, UTC
+    persona: Persona | None = None
+    addressee_persona: Persona | None = None
+    context_only: bool = False  # never a response to learn or predict, even with a parent
+    place: str = ""  # file and line, for errors
+
+    @property
+    def is_example(self) -> bool:
+        return self.reply_to is not None and not self.context_only
+
+
+@dataclass(slots=True)
+class Conversation:
+    id: str
+    messages: list[Message] = field(default_factory=list)
+    split: str | None = None
+    excerpt: bool = False  # cut from a longer conversation, so it may share messages with other excerpts
+
+
+@dataclass(slots=True)
+class Speaker:
+    persona: Persona | None = None
+    disclosures: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Tally:
+    """Counts by reason, so that nothing is dropped or changed in silence."""
+
+    skipped: Counter[str] = field(default_factory=Counter)  # records left out
+    noted: Counter[str] = field(default_factory=Counter)  # records kept, but repaired or suspect

@@ -1,0 +1,120 @@
+"""Rows from CSV, TSV, JSON Lines, Parquet, a DataFrame or a list of dicts."""
+
+import csv
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.files import read_json_lines, read_lines
+
+Table = Any  # a Path, a pandas DataFrame or an iterable of mappings
+Row = dict[str, Any]
+
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
+TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", *JSON_SUFFIXES)
+HEADER_SEARCH_LINES = 20
+
+
+def read_rows(table: Table, required: Sequence[str]) -> Iterator[tuple[str, Row]]:
+    """Stream (place, row) pairs with normalised column names, passing over empty rows."""
+    for place, raw in _raw_rows(table, required):
+        row = {column_name(name): value for name, value in raw.items()}
+        if not any(cell_text(value) for value in row.values()):
+            continue
+        if missing := [name for name in required if name not in row]:
+            raise InputError(f"{place}: {_missing_columns(missing, row)}")
+        yield place, row
+
+
+def column_name(name: object) -> str:
+    return "_".join(str(name).lower().replace("-", " ").split())
+
+
+def cell_text(value: object) -> str:
+    """A cell as text. Tables turn whole numbers into floats once a column has a gap, so 12.0 is `12`."""
+    if value is None or value != value:
+        return ""
+    if isinstance(value, float) and value.is_integer():
+        return str(int(value))
+    return str(value).replace("\r\n", "\n").strip()
+
+
+def _missing_columns(missing: Iterable[str], found: Iterable[str]) -> str:
+    seen = ", ".join(found)[:200] or "nothing"
+    return f"no column {', '.join(missing)} (found: {seen}). Add or rename columns as in docs/formats.md."
+
+
+def _raw_rows(table: Table, required: Sequence[str]) -> Iterator[tuple[str, Mapping[Any, Any]]]:
+    if not isinstance(table, Path):
+        if hasattr(table, "to_dict"):
+            cells = table.astype(object).where(table.notna(), None).to_dict("records")
+            table = [{name: _unboxed(value) for name, value in row.items()} for row in cells]
+        for number, row in enumerate(table, 1):
+            if not isinstance(row, Mapping):
+                raise InputError(f"row {number}: got {type(row).__name__}. Give a dict with {', '.join(required)}.")
+            yield f"row {number}", row
+    elif table.suffix.lower() in JSON_SUFFIXES:
+        yield from ((f"{table}, line {number}", row) for number, row in read_json_lines(table))
+    elif table.suffix.lower() == ".parquet":
+        yield from _parquet_rows(table)
+    else:
+        yield from _delimited_rows(table, required)
+
+
+def _unboxed(value: Any) -> Any:
+    return value.tolist() if hasattr(value, "tolist") else value
+
+
+def _parquet_rows(path: Path) -> Iterator[tuple[str, Row]]:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        rows = chain.from_iterable(batch.to_pylist() for batch in pq.ParquetFile(path).iter_batches())
+        yield from ((f"{path}, row {number}", row) for number, row in enumerate(rows, 1))
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path}: not a whole Parquet file ({error}). Export it again.") from None
+
+
+def _find_header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+    """The line, delimiter and names of the header: the first line that holds the required columns."""
+    candidates = [
+        (number, delimiter, [column_name(name) for name in next(csv.reader([line], delimiter=delimiter), [])])
+        for number, line in enumerate(line[:10_000].strip("\r\n") for line in lines)
+        for delimiter in ",\t;|"
+    ]
+    if not candidates:
+        raise InputError(f"{path}: the file is empty. It needs a header with {', '.join(required)}.")
+    number, delimiter, names = max(candidates, key=lambda found: sum(name in found[2] for name in required))
+    if missing := [name for name in required if name not in names]:
+        raise InputError(f"{path}, line {number + 1}: {_missing_columns(missing, names)}")
+    if repeated := [name for name in names if name and names.count(name) > 1]:
+        raise InputError(f"{path}, line {number + 1}: two columns are called {repeated[0]}. Rename one.")
+    return number, delimiter, names
+
+
+def _delimited_rows(path: Path, required: Sequence[str]) -> Iterator[tuple[str, Row]]:
+    lines = read_lines(path, newline="")
+    opening = list(islice(lines, HEADER_SEARCH_LINES))
+    header_line, delimiter, names = _find_header(path, opening, required)
+    spaced = delimiter + " " in opening[header_line]
+    body = chain(opening[header_line + 1 :], lines)
+    reader = csv.reader(body, delimiter=delimiter, strict=True, skipinitialspace=spaced)
+    remedy = 'Put text that holds the delimiter or a quote inside "quotes", and double the quotes within it.'
+    needed = max(names.index(name) for name in required) + 1
+    line = header_line + 2
+    try:
+        for cells in reader:
+            place, line = f"{path}, line {line}", header_line + 2 + reader.line_num
+            filled = [index for index, cell in enumerate(cells) if cell.strip()]
+            if not filled or all(column_name(cell) == name for cell, name in zip_longest(cells, names)):
+                continue  # an empty row, or the header again where files were joined
+            if filled[-1] >= len(names) or (filled[-1] >= needed and not names[filled[-1]]):
+                raise InputError(f"{place}: more cells than the header has names. {remedy}")
+            if len(cells) < needed:
+                raise InputError(f"{place}: {len(cells)} of {len(names)} cells. Complete the row or remove it.")
+            yield place, {name: cells[index] if index < len(cells) else "" for index, name in enumerate(names) if name}
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: {error}. {remedy}") from None

@@ -1,0 +1,111 @@
+"""One policy for broken reply trees, applied to every format."""
+
+import heapq
+from collections.abc import Mapping
+from dataclasses import replace
+
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.personas import Persona, overlay
+from hetermpc.data_loaders.records import Conversation, Message, Speaker, Tally
+
+MAX_MESSAGE_CHARACTERS = 100_000
+ANONYMOUS = ("", "[deleted]", "[removed]")
+
+
+def tidy(conversation: Conversation, speakers: Mapping[str, Speaker], tally: Tally) -> None:
+    """Leave the messages in speaking order, parents first, with addressees and personas filled in."""
+    messages = _usable(conversation, tally)
+    for message in messages.values():
+        if message.reply_to == message.id:
+            message.reply_to = None
+            tally.noted["reply to itself: link dropped"] += 1
+        elif message.reply_to is not None and message.reply_to not in messages:
+            message.reply_to = None
+            tally.noted["absent parent: link dropped"] += 1
+        if message.speaker in ANONYMOUS:
+            message.speaker = f"[unknown {conversation.id}/{message.id}]"
+            tally.noted["unknown author: a speaker of its own"] += 1
+    ordered = _by_time(list(messages.values()))
+    _break_cycles(ordered, tally)
+    conversation.messages = _parents_first(ordered)
+    fill_people(conversation.messages, speakers)
+
+
+def _usable(conversation: Conversation, tally: Tally) -> dict[str, Message]:
+    messages: dict[str, Message] = {}
+    for message in conversation.messages:
+        if len(message.text) > MAX_MESSAGE_CHARACTERS:
+            raise InputError(f"{message.place}: the text is over {MAX_MESSAGE_CHARACTERS:,} characters. Shorten it.")
+        # JSON can hold half of an emoji, which is not text.
+        message.text = message.text.encode(errors="replace").decode()
+        if not message.text:
+            tally.skipped["empty text"] += 1
+        elif (first := messages.setdefault(message.id, message)) is not message:
+            if replace(message, place=first.place) != first:
+                raise InputError(
+                    f"{message.place}: conversation {conversation.id!r} already has a message {message.id!r} "
+                    f"({first.place}). Give each message its own id."
+                )
+            tally.skipped["repeated record"] += 1
+    return messages
+
+
+def _by_time(messages: list[Message]) -> list[Message]:
+    """Order by timestamp, then as given. A message without one stays behind the one above it."""
+    position = {message.id: index for index, message in enumerate(messages)}
+    parent_below = [position[m.reply_to] > position[m.id] for m in messages if m.reply_to is not None]
+    if parent_below and all(parent_below):  # saved newest first
+        messages = messages[::-1]
+    times, latest = {}, float("-inf")
+    for message in messages:
+        times[message.id] = latest = latest if message.timestamp is None else message.timestamp
+    return sorted(messages, key=lambda message: times[message.id])
+
+
+def _break_cycles(messages: list[Message], tally: Tally) -> None:
+    position = {message.id: index for index, message in enumerate(messages)}
+    reached_from: dict[str, str] = {}
+    for start in messages:
+        path = []
+        current = start.id
+        while current not in reached_from:
+            reached_from[current] = start.id
+            path.append(current)
+            parent = messages[position[current]].reply_to
+            if parent is None:
+                break
+            if reached_from.get(parent) == start.id:
+                earliest = min(position[member] for member in path[path.index(parent) :])
+                messages[earliest].reply_to = None
+                tally.noted["cycle of replies: earliest link dropped"] += 1
+            current = parent
+
+
+def _parents_first(messages: list[Message]) -> list[Message]:
+    children: dict[str | None, list[int]] = {}
+    for index, message in enumerate(messages):
+        children.setdefault(message.reply_to, []).append(index)
+    ready, ordered = children.get(None, []), []
+    while ready:
+        message = messages[heapq.heappop(ready)]
+        ordered.append(message)
+        for child in children.get(message.id, []):
+            heapq.heappush(ready, child)
+    return ordered
+
+
+def fill_people(messages: list[Message], speakers: Mapping[str, Speaker]) -> None:
+    """A person's persona is the latest stated so far in the conversation, over their row in the speakers file."""
+    stated: dict[str, Persona] = {}
+    author = {message.id: message.speaker for message in messages}
+
+    def persona_of(name: str) -> Persona | None:
+        return overlay(speakers[name].persona if name in speakers else None, stated.get(name))
+
+    for message in messages:
+        if message.persona:
+            stated[message.speaker] = message.persona
+        if message.reply_to is not None and (message.addressee or "") in ANONYMOUS:
+            message.addressee = author[message.reply_to]
+        message.persona = persona_of(message.speaker)
+        message.addressee_persona = persona_of(message.addressee) if message.addressee else None
