@@ -1,0 +1,1 @@
+"""The graph schema, conversations to DGL heterographs, the store and batching."""

@@ -1,0 +1,67 @@
+"""An example: one response, and the window of messages that came before it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from hetermpc.data_loaders.personas import Persona, overlay
+
+DEFAULT_CONTEXT = 8
+NO_PARENT = -1
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    row: int  # in the store
+    parent: int  # a row, or NO_PARENT
+    id: str
+    speaker: str
+    addressee: str | None
+    persona: Persona | None
+    addressee_persona: Persona | None
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    conversation_id: str
+    context: tuple[Turn, ...]  # in speaking order; always holds the response's parent
+    response: Turn  # its text is empty: inputs are built from turns, so the gold text cannot reach them
+    reference: str  # the gold text
+    disclosures: tuple[str, ...] = ()  # of the response's speaker
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        return (*self.context, self.response)
+
+    @property
+    def parent(self) -> Turn:
+        return next(turn for turn in self.context if turn.row == self.response.parent)
+
+    def swap_persona(self, change: Persona, of_addressee: bool = False) -> "Example":
+        """The same example, as if its speaker or its addressee had had these attributes all along."""
+        person = self.response.addressee if of_addressee else self.response.speaker
+        persona = overlay(self.response.addressee_persona if of_addressee else self.response.persona, change)
+        turns = [
+            replace(
+                turn,
+                persona=persona if turn.speaker == person else turn.persona,
+                addressee_persona=persona if turn.addressee == person else turn.addressee_persona,
+            )
+            for turn in self.turns
+        ]
+        return replace(self, context=tuple(turns[:-1]), response=turns[-1])
+
+
+def window(row: int, first_row: int, parents: np.ndarray, size: int) -> list[int]:
+    """The context of the message at `row`: its parent, further ancestors up to half of `size`, then the latest."""
+    chosen: set[int] = set()
+    ancestor = int(parents[row])
+    while ancestor != NO_PARENT and len(chosen) < max(1, size // 2):
+        chosen.add(ancestor)
+        ancestor = int(parents[ancestor])
+    recent = row - 1
+    while recent >= first_row and len(chosen) < size:
+        chosen.add(recent)
+        recent -= 1
+    return sorted(chosen)

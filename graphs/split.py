@@ -1,0 +1,102 @@
+"""The examples of one split, as records or as DGL graphs."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, overload
+
+import numpy as np
+
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.personas import Persona
+from hetermpc.graphs.examples import DEFAULT_CONTEXT, Example, Turn, window
+
+if TYPE_CHECKING:
+    from hetermpc.graphs.dgl_import import DGLGraph
+    from hetermpc.graphs.store import GraphStore
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """`split[i]` is the graph of one response; `split[:100]` is a smaller split."""
+
+    store: "GraphStore"
+    name: str
+    rows: np.ndarray  # the responses' rows in the store, ascending
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @overload
+    def __getitem__(self, index: slice) -> "Split": ...
+    @overload
+    def __getitem__(self, index: int) -> "DGLGraph": ...
+    def __getitem__(self, index: int | slice) -> "Split | DGLGraph":
+        if isinstance(index, slice):
+            return replace(self, rows=self.rows[index])
+        from hetermpc.graphs.build import build_graph  # loads torch, which building a store does without
+
+        return build_graph(self.examples([index])).graph
+
+    def __iter__(self) -> Iterator["DGLGraph"]:
+        return (self[index] for index in range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"Split({self.name}, {len(self)} examples)"
+
+    def require_examples(self) -> "Split":
+        if not len(self):
+            counts = ", ".join(f"{name} {count}" for name, count in self.store.summary["examples"].items())
+            raise InputError(
+                f"{self.store.path or 'The graph store'}: no examples in {self.name} (it has {counts}). "
+                "Choose another split, or build it with more conversations."
+            )
+        return self
+
+    def windows(self, indices: Iterable[int], context: int) -> list[list[int]]:
+        """For each example, the rows of its context and then its own."""
+        parents, first_rows = self.store.parents, self.store.first_rows
+        rows = [int(self.rows[index]) for index in indices]
+        return [[*window(row, int(first_rows[row]), parents, context), row] for row in rows]
+
+    def examples(self, indices: Sequence[int] | None = None, context: int = DEFAULT_CONTEXT) -> list[Example]:
+        """The chosen examples, or all of them, each with at most `context` earlier messages."""
+        windows = self.windows(range(len(self)) if indices is None else indices, context)
+        rows = sorted({row for found in windows for row in found})
+        records = dict(zip(rows, self.store.messages.take(np.array(rows, dtype=int)).to_pylist(), strict=True))
+        turns = {row: _turn(row, record) for row, record in records.items()}
+        return [
+            Example(
+                conversation_id=records[row]["conversation_id"],
+                context=tuple(turns[earlier] for earlier in before),
+                response=replace(turns[row], text=""),
+                reference=turns[row].text,
+                disclosures=tuple(self.store.disclosures.get(turns[row].speaker, ())),
+            )
+            for *before, row in windows
+        ]
+
+    def personas(self) -> list[Persona]:
+        """The distinct personas of this split's responses, their addressees and whoever spoke before them."""
+        first_rows = self.store.first_rows
+        last_response = np.full(len(first_rows), -1)
+        np.maximum.at(last_response, first_rows[self.rows], self.rows)
+        seen = np.arange(len(first_rows)) <= last_response[first_rows]
+        table = self.store.messages.select(["persona", "addressee_persona"]).filter(seen)
+        found = {content for column in table.columns for content in column.unique().to_pylist() if content}
+        return [Persona.from_json(content) for content in sorted(found)]
+
+
+def _turn(row: int, record: dict[str, Any]) -> Turn:
+    persona, addressee_persona = (
+        record[name] and Persona.from_json(record[name]) for name in ("persona", "addressee_persona")
+    )
+    return Turn(
+        row,
+        record["parent"],
+        record["id"],
+        record["speaker"],
+        record["addressee"],
+        persona,
+        addressee_persona,
+        record["text"],
+    )

@@ -1,0 +1,183 @@
+"""The graph store: conversations as memory-mapped Arrow tables, from which graphs are cut on demand.
+
+It holds text and links, not tokens, so one store serves every backbone and window size.
+"""
+
+import hashlib
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hetermpc.data_loaders.corpus import Corpus
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.files import PathLike, read_manifest, replacing, write_manifest
+from hetermpc.data_loaders.records import SPLITS
+from hetermpc.graphs.examples import NO_PARENT
+from hetermpc.graphs.split import Split
+
+FORMAT_VERSION = 1
+MANIFEST = "store.json"
+
+_REPEATED = pa.dictionary(pa.int32(), pa.string())
+SCHEMAS = {
+    "messages": pa.schema(
+        {
+            "conversation_id": _REPEATED,
+            "id": pa.string(),
+            "first_row": pa.int64(),  # of its conversation
+            "parent": pa.int64(),  # a row, or -1
+            "speaker": _REPEATED,
+            "addressee": _REPEATED,
+            "persona": _REPEATED,  # JSON
+            "addressee_persona": _REPEATED,
+            "text": pa.large_string(),
+            "timestamp": pa.float64(),
+            "split": _REPEATED,  # null unless the message is an example
+        }
+    ),
+    "disclosures": pa.schema({"speaker": _REPEATED, "text": pa.large_string()}),
+}
+
+
+class GraphStore(Mapping[str, Split]):
+    """`store["train"]`, `store["valid"]` and `store["test"]` are sequences of DGL graphs."""
+
+    def __init__(self, tables: dict[str, pa.Table], manifest: dict[str, Any], path: Path | None = None) -> None:
+        self.tables = tables
+        self.messages = tables["messages"]
+        self.manifest = manifest
+        self.path = path
+        self.parents = self.messages["parent"].to_numpy()
+        self.first_rows = self.messages["first_row"].to_numpy()
+
+    @classmethod
+    def from_corpus(cls, corpus: Corpus) -> "GraphStore":
+        disclosures = [
+            {"speaker": name, "text": text} for name, person in corpus.speakers.items() for text in person.disclosures
+        ]
+        tables = {
+            "messages": _message_table(corpus),
+            "disclosures": pa.Table.from_pylist(disclosures, SCHEMAS["disclosures"]),
+        }
+        examples = Counter(tables["messages"]["split"].to_pylist())
+        summary = {
+            "conversations": len(corpus.conversations),
+            "utterances": len(tables["messages"]),
+            "speakers": len(tables["messages"]["speaker"].unique()),
+            "examples": {split: examples[split] for split in SPLITS},
+            "skipped": dict(+corpus.tally.skipped),
+            "noted": dict(+corpus.tally.noted),
+        }
+        digest = hashlib.sha256()
+        for table in tables.values():
+            sink = pa.BufferOutputStream()
+            _write_table(table, sink)
+            digest.update(sink.getvalue())
+        return cls(tables, {"task": "reply", "fingerprint": digest.hexdigest()[:16], "summary": summary})
+
+    @classmethod
+    def open(cls, folder: PathLike) -> "GraphStore":
+        path = Path(folder)
+        if not (path / MANIFEST).is_file():
+            raise InputError(f"{path}: no graph store here. Make one with `hetermpc build-graphs --out {path}`.")
+        manifest = read_manifest(path / MANIFEST, FORMAT_VERSION)
+        try:
+            files = {name: _table_file(path, name, manifest) for name in SCHEMAS}
+            tables = {name: pa.ipc.open_file(pa.memory_map(str(file))).read_all() for name, file in files.items()}
+        except (pa.ArrowException, OSError, KeyError) as error:
+            raise InputError(f"{path}: the store is damaged ({error}). Build it again.") from None
+        return cls(tables, manifest, path)
+
+    def save(self, folder: PathLike) -> "GraphStore":
+        """Write the store and return it memory-mapped. An old store there stays whole until the new one is."""
+        path = Path(folder)
+        path.mkdir(parents=True, exist_ok=True)
+        old = read_manifest(path / MANIFEST, FORMAT_VERSION) if (path / MANIFEST).exists() else None
+        for name, table in self.tables.items():
+            with replacing(_table_file(path, name, self.manifest)) as scratch, pa.OSFile(str(scratch), "wb") as sink:
+                _write_table(table, sink)
+        write_manifest(path / MANIFEST, FORMAT_VERSION, self.manifest)  # the switch from old to new
+        if old and old["fingerprint"] != self.fingerprint:
+            for name in SCHEMAS:
+                _table_file(path, name, old).unlink(missing_ok=True)
+        return GraphStore.open(path)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """Counts of conversations, utterances, speakers, examples by split, and records skipped or noted."""
+        return self.manifest["summary"]
+
+    @property
+    def fingerprint(self) -> str:
+        return self.manifest["fingerprint"]
+
+    @cached_property
+    def disclosures(self) -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for row in self.tables["disclosures"].to_pylist():
+            found.setdefault(row["speaker"], []).append(row["text"])
+        return found
+
+    def conversation(self, name: str) -> Split:
+        """The examples of one conversation, whatever their split."""
+        rows = self._rows_where("conversation_id", name)
+        if not len(rows):
+            ids = ", ".join(self.messages["conversation_id"].unique()[:10].to_pylist())
+            raise InputError(f"{self.path or 'The graph store'}: no conversation {name!r}. The first ones are {ids}.")
+        return Split(self, name, rows[self.messages["split"].take(rows).is_valid().to_numpy()])
+
+    def _rows_where(self, column: str, value: str) -> np.ndarray:
+        return np.flatnonzero(pc.equal(self.messages[column], value).fill_null(False).to_numpy())
+
+    def __getitem__(self, split: str) -> Split:
+        if split not in SPLITS:
+            raise KeyError(f"no split {split!r}; the splits are {', '.join(SPLITS)}")
+        return Split(self, split, self._rows_where("split", split))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(SPLITS)
+
+    def __len__(self) -> int:
+        return len(SPLITS)
+
+    def __repr__(self) -> str:
+        return f"GraphStore({self.path or 'in memory'}, examples={self.summary['examples']})"
+
+
+def _table_file(folder: Path, name: str, manifest: dict[str, Any]) -> Path:
+    return folder / f"{name}-{manifest['fingerprint']}.arrow"
+
+
+def _write_table(table: pa.Table, sink: pa.NativeFile) -> None:
+    with pa.ipc.new_file(sink, table.schema) as writer:
+        writer.write_table(table)
+
+
+def _message_table(corpus: Corpus) -> pa.Table:
+    columns: dict[str, list[Any]] = {name: [] for name in SCHEMAS["messages"].names}
+    for conversation in corpus.conversations:
+        first_row = len(columns["id"])
+        rows = {message.id: first_row + index for index, message in enumerate(conversation.messages)}
+        for message in conversation.messages:
+            values = (
+                conversation.id,
+                message.id,
+                first_row,
+                NO_PARENT if message.reply_to is None else rows[message.reply_to],
+                message.speaker,
+                message.addressee,
+                message.persona and message.persona.to_json(),
+                message.addressee_persona and message.addressee_persona.to_json(),
+                message.text,
+                message.timestamp,
+                conversation.split if message.is_example else None,
+            )
+            for column, value in zip(columns.values(), values, strict=True):
+                column.append(value)
+    return pa.Table.from_pydict(columns, SCHEMAS["messages"])

@@ -1,0 +1,70 @@
+"""Examples from conversations that the user hands over, not from a store."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from hetermpc.data_loaders.corpus import Corpus, Source, as_table
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.formats import detect_format, find_files, read_conversations
+from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, Vocabulary, vocabulary_of
+from hetermpc.data_loaders.plain import read_thread
+from hetermpc.data_loaders.records import Conversation, Message, Speaker, Tally
+from hetermpc.data_loaders.speakers import read_speakers
+from hetermpc.data_loaders.tables import cell_text
+from hetermpc.data_loaders.threads import fill_people, tidy
+from hetermpc.graphs.examples import Example
+from hetermpc.graphs.split import Split
+from hetermpc.graphs.store import GraphStore
+
+
+class TypedConversation:
+    """One conversation, read by the same rules as a corpus. `known` adds the attribute values that a model knows."""
+
+    def __init__(self, source: Source, known: Vocabulary, speakers: Source = None, name: str | None = None) -> None:
+        self.people = {} if speakers is None else read_speakers(as_table(speakers))
+        vocabulary = vocabulary_of((person.persona for person in self.people.values()), STANDARD_VOCABULARY, known)
+        table, tally = as_table(source), Tally()
+        tables = find_files(table) if isinstance(table, Path) else [table]
+        if len(tables) == 1 and detect_format(tables[0]) == "plain":
+            found = read_thread(tables[0], vocabulary)
+        else:
+            found = list(read_conversations(tables, None, vocabulary, tally))
+        self.place = f"{table}: " if isinstance(table, Path) else ""
+        self.several = name is None and len(found) > 1
+        chosen = [conversation for conversation in found if name in (None, conversation.id)]
+        if found and not chosen:
+            ids = ", ".join(conversation.id for conversation in found[:10])
+            raise InputError(f"{self.place}no conversation {name!r}. The first ones are {ids}.")
+        self.conversation = chosen[0] if chosen else Conversation("")
+        tidy(self.conversation, self.people, tally)
+        if not self.conversation.messages:
+            raise InputError(f"{self.place}no messages. Give at least one, with a speaker and a text.")
+
+    def replies(self) -> Split:
+        return self._split(self.conversation.messages, self.people)
+
+    def next_turn(
+        self,
+        speaker: str,
+        reply_to: str | None,
+        context: int,
+        addressee: str | None = None,
+        disclosures: Sequence[str] = (),
+    ) -> Example:
+        """The example in which `speaker` adds a message, in reply to `reply_to` or else to the last one."""
+        if self.several:
+            raise InputError(f"{self.place}there are several conversations. Give the messages of one, or name it.")
+        ids = [message.id for message in self.conversation.messages]
+        parent = ids[-1] if reply_to is None else cell_text(reply_to)
+        if parent not in ids:
+            raise InputError(f"{self.place}no message {parent!r} to reply to. The latest are {', '.join(ids[-10:])}.")
+        response = Message("(new)", cell_text(speaker), "", parent, cell_text(addressee) or None)
+        messages = [*self.conversation.messages, response]
+        fill_people(messages, self.people)
+        sentences = [disclosures] if isinstance(disclosures, str) else list(disclosures)
+        people = self.people | ({response.speaker: Speaker(disclosures=sentences)} if sentences else {})
+        return self._split(messages, people).examples([-1], context)[0]
+
+    def _split(self, messages: list[Message], people: dict[str, Speaker]) -> Split:
+        conversation = Conversation(self.conversation.id, messages, "test")
+        return GraphStore.from_corpus(Corpus([conversation], people, Tally()))["test"]
