@@ -1,0 +1,49 @@
+"""What would this person say at this point of this conversation?
+
+graphs = hetermpc.build_graphs("chat.csv")
+model = hetermpc.train(graphs, variant="graph", out="run")
+model.respond(messages, speaker="ana", reply_to="m2", persona="liberal spectator")
+hetermpc.evaluate(model, graphs["test"])
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+# Imported on first use, so that `--help` and building graphs never wait for torch.
+_HOMES = {
+    "GraphStore": "graphs.store",
+    "InputError": "data_loaders.errors",
+    "Model": "model",
+    "build_graphs": "corpora",
+    "case_study": "reports.case_study",
+    "evaluate": "evaluation",
+    "load": "runs",
+    "load_graphs": "corpora",
+    "score": "eval.metrics",
+    "train": "training.run",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from hetermpc.corpora import build_graphs as build_graphs
+    from hetermpc.corpora import load_graphs as load_graphs
+    from hetermpc.data_loaders.errors import InputError as InputError
+    from hetermpc.eval.metrics import score as score
+    from hetermpc.evaluation import evaluate as evaluate
+    from hetermpc.graphs.store import GraphStore as GraphStore
+    from hetermpc.model import Model as Model
+    from hetermpc.reports.case_study import case_study as case_study
+    from hetermpc.runs import load as load
+    from hetermpc.training.run import train as train
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hetermpc' has no attribute {name!r}")
+    return getattr(import_module(f"hetermpc.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

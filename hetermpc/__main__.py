@@ -1,0 +1,3 @@
+from hetermpc.cli import main
+
+main(prog_name="hetermpc")

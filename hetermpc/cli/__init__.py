@@ -1,0 +1,48 @@
+"""The `hetermpc` command. Each subcommand is a thin call into the API, imported late so that `--help` is instant."""
+
+from typing import Any
+
+import click
+
+from hetermpc import __version__
+from hetermpc.cli.making import build_graphs, train
+from hetermpc.cli.using import case_study, evaluate, generate, score
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.progress import printable
+
+_INTERRUPTED = 130  # the shell's status for Ctrl-C
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(printable(str(error))) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            cause = f"{error.filename}: {error.strerror}" if error.filename else error
+            raise click.ClickException(printable(f"{cause}. Check the path, its permissions and free space.")) from None
+        except KeyboardInterrupt:
+            ctx.exit(_INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[build_graphs, train, generate, evaluate, score, case_study],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(__version__, prog_name="hetermpc")
+def main() -> None:
+    """What would this person say at this point of this conversation?
+
+    \b
+    Example, on the bundled sample:
+      hetermpc build-graphs
+      hetermpc train --variant graph
+      hetermpc case-study --swap-persona spectator
+    """

@@ -1,0 +1,1 @@
+"""From examples to logits: tokens, each variant's input, batches and the network."""

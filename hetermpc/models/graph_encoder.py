@@ -1,0 +1,88 @@
+"""The backbone's encoder with the graph layers, in either fusion."""
+
+import copy
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hetermpc.config import TrainConfig
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, NODE_TYPES, PERSONA, UTTERANCE
+from hetermpc.models.batch import Nodes
+from hetermpc.models.persona_index import UNSEEN, PersonaIndex
+from hetermpc.nn.graph_attention import Edges, NodeStates
+from hetermpc.nn.graph_layer import GraphLayer, unit_scale
+from hetermpc.nn.packing import Sequences
+from hetermpc.nn.transformer import Stack
+
+
+class Encoded(NamedTuple):
+    states: Tensor  # [N, D] all that the decoder may attend to: tokens, then nodes
+    steering: Tensor  # [R, D] what the graph added to each response node
+
+
+class GraphEncoder(nn.Module):
+    def __init__(self, config: TrainConfig, encoder: Stack, personas: PersonaIndex) -> None:
+        super().__init__()
+        shape = encoder.shape
+        self.interleaved = config.fusion == "interleaved"
+        if self.interleaved and config.graph_layers > shape.encoder_layers:
+            raise InputError(
+                f"Interleaved fusion puts each graph layer before an encoder layer, and {config.backbone} has "
+                f"{shape.encoder_layers}. Lower graph_layers from {config.graph_layers}."
+            )
+        self.response = nn.Parameter(torch.randn(shape.width))
+        # Each message of a window, and the response, can bring a new speaker and a new addressee.
+        self.interlocutors = nn.Parameter(torch.randn(2 * (config.context + 1), shape.width))
+        # Whole combinations start at zero, so that one that was never seen is simply the sum of its attributes.
+        self.personas = nn.Parameter(torch.zeros(len(personas), shape.width))
+        self.personas.detach()[UNSEEN + 1 : UNSEEN + 1 + personas.value_count].normal_(std=0.5)
+        head_width = config.graph_width // config.graph_heads
+        self.layers = nn.ModuleList(
+            GraphLayer(shape.width, config.graph_heads, head_width, shape.dropout) for _ in range(config.graph_layers)
+        )
+        self.norm = copy.deepcopy(encoder.last_norm)  # gives nodes the scale that the decoder expects of tokens
+
+    def forward(self, encoder: Stack, x: Tensor, texts: Sequences, nodes: Nodes) -> Encoded:
+        """`x` is the embedded texts, [N, D]."""
+        edges = Edges.of(nodes.graph, x.device)
+        shared = len(encoder.blocks) - len(self.layers) * self.interleaved
+        x = encoder.run(x, texts, shared)
+        if self.interleaved:
+            states = self._starting_states(texts.mean(x), nodes)
+            x, states = self._interleave(encoder, shared, x, states, nodes, edges)
+        else:
+            x = encoder.finish(x)
+            states = self._starting_states(texts.mean(x), nodes)
+            for layer in self.layers:
+                states = layer(states, edges)
+        steering = states[UTTERANCE].index_select(0, nodes.responses) - self.response
+        return Encoded(torch.cat([x, self.norm(torch.cat([states[kind] for kind in NODE_TYPES]))]), steering)
+
+    def _starting_states(self, pooled: Tensor, nodes: Nodes) -> NodeStates:
+        pooled = functional.pad(unit_scale(pooled), (0, 0, 0, 1))  # the last row stands for no text
+        responses = self.response.expand(len(nodes.responses), -1)
+        attributes = functional.embedding(nodes.persona_rows, self.personas, padding_idx=UNSEEN).sum(1)
+        return {
+            UTTERANCE: pooled.index_select(0, nodes.utterance_texts).index_copy(0, nodes.responses, responses),
+            INTERLOCUTOR: self.interlocutors.index_select(0, nodes.interlocutor_order),
+            PERSONA: attributes + pooled.index_select(0, nodes.persona_texts),
+            DISCLOSURE: pooled.index_select(0, nodes.disclosure_texts),
+        }
+
+    def _interleave(
+        self, encoder: Stack, first_block: int, x: Tensor, states: NodeStates, nodes: Nodes, edges: Edges
+    ) -> tuple[Tensor, NodeStates]:
+        """A message's node is its first token. The graph rewrites it, and the next block spreads the news."""
+        assert nodes.copies is not None and nodes.copied_tokens is not None
+        x, view, firsts = x.index_select(0, nodes.copied_tokens), encoder.view(nodes.copies), nodes.copies.starts
+        for index, layer in enumerate(self.layers, first_block):
+            first_tokens = x.index_select(0, firsts)
+            scale = first_tokens.square().mean(1, keepdim=True).sqrt()  # in the thousands inside T5
+            utterances = states[UTTERANCE].index_copy(0, nodes.messages, first_tokens / scale)
+            states = layer(states | {UTTERANCE: utterances}, edges)
+            x = x.index_copy(0, firsts, states[UTTERANCE].index_select(0, nodes.messages) * scale)
+            x = encoder.blocks[index](x, view)
+        return encoder.finish(x), states

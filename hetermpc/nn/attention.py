@@ -1,0 +1,49 @@
+"""Multi-head attention from packed tokens to padded keys."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hetermpc.nn.dropout import dropout
+from hetermpc.nn.packing import Grid
+
+
+class KeysValues(NamedTuple):
+    keys: Tensor  # [G, K, H * C]
+    values: Tensor
+
+
+@dataclass
+class View:
+    """What each query may see."""
+
+    queries: Grid
+    bias: Tensor  # [G, H or 1, Q, K] added to the scores; minus infinity hides a key
+
+
+class Attention(nn.Module):
+    def __init__(self, width: int, heads: int, head_width: int, biased: bool, scale: float, rate: float) -> None:
+        super().__init__()
+        self.heads, self.scale, self.rate = heads, scale, rate
+        self.query = nn.Linear(width, heads * head_width, biased)
+        self.key = nn.Linear(width, heads * head_width, biased)
+        self.value = nn.Linear(width, heads * head_width, biased)
+        self.output = nn.Linear(heads * head_width, width, biased)
+
+    def forward(self, x: Tensor, seen: KeysValues, view: View) -> Tensor:
+        """[N, D] -> [N, D]"""
+        queries, keys, values = (
+            part.unflatten(2, (self.heads, -1)).transpose(1, 2)  # [G, H, Q or K, C]
+            for part in (view.queries.pad(self.query(x)), *seen)
+        )
+        rate = self.rate if self.training else 0.0
+        if rate and x.device.type == "cpu":  # the fused kernel would draw its own, slow, dropout mask
+            scores = torch.add(view.bias, queries @ keys.mT, alpha=self.scale)
+            mixed = dropout(scores.softmax(-1), rate) @ values
+        else:
+            bias = view.bias.to(queries.dtype)
+            mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, rate, scale=self.scale)
+        return self.output(view.queries.unpad(mixed.transpose(1, 2)).flatten(1))

@@ -1,0 +1,52 @@
+"""One graph iteration of PersonaHeterMPC: attend, aggregate, then concatenate and compress.
+
+    h' = FFN_type(attention(norm(h))) + h
+    out = [h; h'] W_com + b_com
+
+The norm has no weights, and is our addition. A new layer is the identity, so it leaves a pretrained model as it was.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hetermpc.graphs.schema import NODE_TYPES
+from hetermpc.nn.dropout import dropout
+from hetermpc.nn.graph_attention import Edges, GraphAttention, NodeStates
+
+
+def unit_scale(states: Tensor) -> Tensor:
+    return functional.rms_norm(states, states.shape[1:], eps=1e-6)
+
+
+class GraphLayer(nn.Module):
+    def __init__(self, width: int, heads: int, head_width: int, rate: float = 0.0) -> None:
+        super().__init__()
+        self.rate = rate
+        self.attention = GraphAttention(width, heads, head_width)
+        self.feed_forward = nn.ModuleDict({kind: _feed_forward(heads * head_width, width) for kind in NODE_TYPES})
+        self.compress = nn.ModuleDict({kind: _compression(width) for kind in NODE_TYPES})
+
+    def forward(self, states: NodeStates, edges: Edges) -> NodeStates:
+        gathered = self.attention({kind: unit_scale(h) for kind, h in states.items()}, edges)
+        result = dict(states)
+        for kind, h in states.items():
+            if len(h):
+                updated = dropout(self.feed_forward[kind](gathered[kind]), self.rate * self.training) + h
+                result[kind] = self.compress[kind](torch.cat([h, updated], 1)).to(h.dtype)
+        return result
+
+
+def _feed_forward(inner: int, width: int) -> nn.Module:
+    last = nn.Linear(inner, width)
+    nn.init.zeros_(last.weight)
+    nn.init.zeros_(last.bias)
+    return nn.Sequential(nn.Linear(inner, inner), nn.GELU(), last)
+
+
+def _compression(width: int) -> nn.Module:
+    layer = nn.Linear(2 * width, width)
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    layer.weight.detach()[:, width:].fill_diagonal_(1)
+    return layer

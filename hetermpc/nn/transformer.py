@@ -1,0 +1,209 @@
+"""One encoder-decoder Transformer that takes the weights of BART, T5 or BERT, and runs on packed tokens."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from hetermpc.nn.attention import Attention, KeysValues, View
+from hetermpc.nn.cache import Cache
+from hetermpc.nn.dropout import dropout
+from hetermpc.nn.packing import PADDING, Sequences
+
+ACTIVATIONS = {
+    "gelu": functional.gelu,
+    "gelu_new": partial(functional.gelu, approximate="tanh"),
+    "relu": functional.relu,
+    "silu": functional.silu,
+}
+
+
+@dataclass(frozen=True)
+class Architecture:
+    family: str  # bart, t5 or bert
+    vocabulary: int
+    width: int
+    heads: int
+    head_width: int
+    hidden_width: int
+    encoder_layers: int
+    decoder_layers: int
+    activation: str
+    epsilon: float
+    dropout: float
+    attention_dropout: float
+    activation_dropout: float
+    max_positions: int
+    tied_head: bool
+    head_bias: bool = False
+    gated: bool = False
+    embedding_scale: float = 1.0
+    head_scale: float = 1.0
+    position_buckets: int = 0
+    max_distance: int = 0
+
+    @property
+    def t5_style(self) -> bool:
+        """RMS norm before each sublayer, relative positions, no biases and unscaled attention scores."""
+        return self.family == "t5"
+
+    def norm(self) -> nn.Module:
+        return (nn.RMSNorm if self.t5_style else nn.LayerNorm)(self.width, self.epsilon)
+
+    def attention(self) -> Attention:
+        scale = 1.0 if self.t5_style else self.head_width**-0.5
+        return Attention(self.width, self.heads, self.head_width, not self.t5_style, scale, self.attention_dropout)
+
+
+class FeedForward(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.activation, self.rate = ACTIVATIONS[shape.activation], shape.activation_dropout
+        self.up = nn.Linear(shape.width, shape.hidden_width, not shape.t5_style)
+        self.gate = nn.Linear(shape.width, shape.hidden_width, bias=False) if shape.gated else None
+        self.down = nn.Linear(shape.hidden_width, shape.width, not shape.t5_style)
+
+    def forward(self, x: Tensor) -> Tensor:
+        hidden = self.activation(self.up(x))
+        if self.gate is not None:
+            hidden = hidden * self.gate(x)
+        return self.down(dropout(hidden, self.rate * self.training))
+
+
+class Block(nn.Module):
+    def __init__(self, shape: Architecture, index: int, is_decoder: bool) -> None:
+        super().__init__()
+        self.index, self.norm_first, self.rate = index, shape.t5_style, shape.dropout
+        self.attention, self.attention_norm = shape.attention(), shape.norm()
+        if is_decoder:
+            self.cross, self.cross_norm = shape.attention(), shape.norm()
+        self.feed_forward, self.feed_forward_norm = FeedForward(shape), shape.norm()
+
+    def forward(
+        self, x: Tensor, view: View, source: tuple[KeysValues, View] | None = None, cache: Cache | None = None
+    ) -> Tensor:
+        """[N, D] -> [N, D]. `source` is what a decoder reads of the encoder."""
+
+        def attend_to_self(x: Tensor) -> Tensor:
+            seen = KeysValues(view.queries.pad(self.attention.key(x)), view.queries.pad(self.attention.value(x)))
+            return self.attention(x, cache.extend(self.index, seen) if cache else seen, view)
+
+        x = self._residual(x, attend_to_self, self.attention_norm)
+        if source is not None:
+            x = self._residual(x, lambda x: self.cross(x, *source), self.cross_norm)
+        return self._residual(x, self.feed_forward, self.feed_forward_norm)
+
+    def _residual(self, x: Tensor, sublayer: Callable[[Tensor], Tensor], norm: nn.Module) -> Tensor:
+        x = x + dropout(sublayer(norm(x) if self.norm_first else x), self.rate * self.training)
+        return x if self.norm_first else norm(x)
+
+
+class Stack(nn.Module):
+    """An encoder or a decoder, in steps, so that a caller can work between its blocks."""
+
+    def __init__(self, shape: Architecture, is_decoder: bool) -> None:
+        super().__init__()
+        self.shape, self.is_decoder = shape, is_decoder
+        table = (shape.position_buckets, shape.heads) if shape.t5_style else (shape.max_positions, shape.width)
+        self.positions = nn.Parameter(torch.empty(table))
+        self.norm = shape.norm()  # after the last block in T5; after the embeddings otherwise
+        depth = shape.decoder_layers if is_decoder else shape.encoder_layers
+        self.blocks = nn.ModuleList(Block(shape, index, is_decoder) for index in range(depth))
+
+    def start(self, embedded: Tensor, tokens: Sequences) -> Tensor:
+        if not self.shape.t5_style:
+            embedded = self.norm(embedded + functional.embedding(tokens.positions, self.positions))
+        return dropout(embedded, self.shape.dropout * self.training)
+
+    def run(self, x: Tensor, tokens: Sequences, depth: int | None = None) -> Tensor:
+        """An encoder's first `depth` blocks, or all of them."""
+        view = self.view(tokens)
+        for block in self.layers()[:depth]:
+            x = block(x, view)
+        return x
+
+    def layers(self) -> list[Block]:
+        return [block for block in self.blocks if isinstance(block, Block)]
+
+    def finish(self, x: Tensor) -> Tensor:
+        return dropout(self.norm(x), self.shape.dropout * self.training) if self.shape.t5_style else x
+
+    def view(self, tokens: Sequences, cache: Cache | None = None) -> View:
+        """Each token sees its own sequence; in a decoder, only up to itself."""
+        queries = tokens.grid.pad(tokens.positions, PADDING)
+        keys = cache.advance(queries) if cache else queries
+        distance = keys[:, None, :] - queries[:, :, None]  # [G, Q, K]
+        if cache:
+            visible = (keys == PADDING)[:, None, :] == (queries == PADDING)[:, :, None]
+        else:
+            owners = tokens.grid.pad(tokens.owners, PADDING)
+            visible = owners[:, None, :] == owners[:, :, None]
+        if self.is_decoder:
+            visible &= distance <= 0
+        if self.shape.t5_style:
+            bias = functional.embedding(self._buckets(distance), self.positions).permute(0, 3, 1, 2).contiguous()
+        else:
+            bias = self.positions.new_zeros(())
+        return View(tokens.grid, torch.where(visible[:, None], bias, -math.inf))
+
+    def _buckets(self, distance: Tensor) -> Tensor:
+        """T5's relative positions: exact when near, logarithmic when far, and two-sided in the encoder."""
+        count = self.shape.position_buckets // (1 if self.is_decoder else 2)
+        exact, size = count // 2, distance.abs()
+        far = torch.log(size.clamp(min=1) / exact) / math.log(self.shape.max_distance / exact) * (count - exact)
+        buckets = torch.where(size < exact, size, (exact + far.long()).clamp(max=count - 1))
+        return buckets if self.is_decoder else buckets + count * (distance > 0)
+
+    @property
+    def last_norm(self) -> nn.Module:
+        return self.norm if self.shape.t5_style else self.layers()[-1].feed_forward_norm
+
+
+class Transformer(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.shape = shape
+        self.embedding = nn.Parameter(torch.empty(shape.vocabulary, shape.width))
+        self.encoder, self.decoder = Stack(shape, is_decoder=False), Stack(shape, is_decoder=True)
+        self.head = None if shape.tied_head else nn.Parameter(torch.empty(shape.vocabulary, shape.width))
+        self.head_bias = nn.Parameter(torch.empty(shape.vocabulary)) if shape.head_bias else None
+        if shape.family == "bert":
+            self.head_transform, self.head_norm = nn.Linear(shape.width, shape.width), shape.norm()
+
+    def embed(self, ids: Tensor) -> Tensor:
+        return functional.embedding(ids, self.embedding) * self.shape.embedding_scale
+
+    def decode(
+        self,
+        tokens: Sequences,
+        sources: Iterable[tuple[KeysValues, View]],
+        steering: Tensor | None = None,
+        cache: Cache | None = None,
+    ) -> Tensor:
+        """The [N, D] states that the output head reads. `steering`, [N, D], shifts the input embeddings."""
+        x = self.decoder.start(self.embed(tokens.ids), tokens)
+        if steering is not None:
+            x = x + steering * self.steering_scale
+        view = self.decoder.view(tokens, cache)
+        for block, source in zip(self.decoder.blocks, sources, strict=True):
+            x = block(x, view, source, cache)
+        x = self.decoder.finish(x)
+        if self.shape.family == "bert":
+            x = self.head_norm(ACTIVATIONS[self.shape.activation](self.head_transform(x)))
+        return x * self.shape.head_scale
+
+    @property
+    def steering_scale(self) -> float:
+        return 10.0 if self.shape.t5_style else 1.0  # T5 does not normalise its embeddings, which are this large
+
+    @property
+    def head_weight(self) -> Tensor:
+        return self.embedding if self.head is None else self.head
+
+    def logits(self, states: Tensor) -> Tensor:
+        """[N, D] -> [N, V]"""
+        return functional.linear(states, self.head_weight, self.head_bias).float()

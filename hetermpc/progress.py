@@ -1,0 +1,50 @@
+"""Notices and progress, on standard error. `logging.getLogger("hetermpc").setLevel("WARNING")` silences them."""
+
+import logging
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_SECONDS_BETWEEN_LINES = 15
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that a message cannot steer the terminal."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
+
+
+class _StandardError(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        print(printable(record.getMessage()), file=sys.stderr, flush=True)
+
+
+log = logging.getLogger("hetermpc")
+log.addHandler(_StandardError())
+log.setLevel(log.level or logging.INFO)
+log.propagate = False
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[float, str], None]]:
+    """Yield a function of (share done, note). It draws a bar on a terminal, and writes occasional lines elsewhere."""
+    if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
+        from rich.console import Console
+        from rich.progress import Progress, TextColumn
+
+        columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}", markup=False))
+        with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2) as bar:
+            task = bar.add_task(title, total=1, note="")
+            yield lambda share, note: bar.update(task, completed=share, note=note)
+        return
+    last_line = time.monotonic()
+
+    def write_line(share: float, note: str) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
+            last_line = time.monotonic()
+            log.info("%s %3.0f%%  %s", title, 100 * share, note)
+
+    yield write_line

@@ -1,0 +1,62 @@
+"""Results as tables in a terminal. Users' text is never read as markup."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from hetermpc.progress import printable
+
+_WIDTH_WHEN_PIPED = 150
+_ROOM_FOR_ALL_COLUMNS = 120
+
+
+def _text(value: object, style: str = "") -> Text:
+    return Text(printable("-" if value is None else str(value)), style=style)
+
+
+def print_summary(result: Mapping[str, Any], indent: str = "") -> None:
+    for name, value in result.items():
+        if isinstance(value, Mapping):
+            print(printable(f"{indent}{name}:{'' if value else ' none'}"))
+            print_summary(value, indent + "  ")
+        else:
+            shown = f"{value:.2f}" if isinstance(value, float) else "-" if value is None else value
+            print(printable(f"{indent}{name}: {shown}"))
+
+
+def print_case_study(study: Mapping[str, Any]) -> None:
+    """The slides' table: the conversation, the real reply, then one row for each generated response."""
+    console = Console()
+    if not console.is_terminal:
+        console.width = max(console.width, _WIDTH_WHEN_PIPED)
+    # On a narrow screen each persona goes under its owner's name.
+    people = (
+        ["Speaker", "Persona", "Addressee", "Persona"]
+        if console.width >= _ROOM_FOR_ALL_COLUMNS
+        else ["Speaker", "Addressee"]
+    )
+    title = _text(f"Conversation {study['conversation_id']}")
+    table = Table(title=title, box=box.HORIZONTALS, show_lines=len(people) == 2, pad_edge=False)
+    for heading in (*people, "ID", "Parent", "Text"):
+        table.add_column(heading, overflow="fold", max_width=20 if heading in people else None)
+
+    def add_row(row: Mapping[str, Any], text: str, label: str = "") -> None:
+        cells = [_text(row[name]) for name in ("speaker", "persona", "addressee", "addressee_persona")]
+        if len(people) == 2:
+            cells = [Text("\n").join(cells[:2]), Text("\n").join(cells[2:])]
+        said = Text.assemble(_text(text), (f" ({label})" if label else "", "bold"))
+        table.add_row(*cells, _text(row["id"]), _text(row["reply_to"]), said)
+
+    for turn in study["context"]:
+        add_row(turn, turn["text"])
+    table.add_section()
+    if study["reference"]:
+        add_row({**study, **study["original"]}, study["reference"], "reference")
+    add_row({**study, **study["original"]}, study["original"]["response"], "generated, own persona")
+    for case in study["swapped"]:
+        add_row({**study, **case}, case["response"], "generated, swapped")
+    console.print(table)

@@ -1,0 +1,1 @@
+"""The bundled sample. See README.md in this folder."""

@@ -1,0 +1,1 @@
+"""Training: the run folder's life, the loop, the optimizer and checkpoints."""
