@@ -117,4 +117,5 @@ def _delimited_rows(path: Path, required: Sequence[str]) -> Iterator[tuple[str, 
                 raise InputError(f"{place}: {len(cells)} of {len(names)} cells. Complete the row or remove it.")
             yield place, {name: cells[index] if index < len(cells) else "" for index, name in enumerate(names) if name}
     except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}. {remedy}") from None
+        cause = "a cell is over the size limit, or its quote is never closed" if "limit" in str(error) else error
+        raise InputError(f"{path}, line {line}: {cause}. {remedy}") from None

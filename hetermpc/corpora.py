@@ -34,6 +34,7 @@ def build_graphs(
         source = SAMPLE
     corpus = load_corpus(source, format=format, speakers=speakers, valid=valid, test=test, seed=seed)
     store = GraphStore.from_corpus(corpus)
+    store.manifest["is_sample"] = source is SAMPLE
     return store if out is None else store.save(out)
 
 

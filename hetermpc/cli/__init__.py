@@ -1,5 +1,6 @@
 """The `hetermpc` command. Each subcommand is a thin call into the API, imported late so that `--help` is instant."""
 
+import os
 from typing import Any
 
 import click
@@ -46,3 +47,5 @@ def main() -> None:
       hetermpc train --variant graph
       hetermpc case-study --swap-persona spectator
     """
+    # Training frees and allocates large tensors at each step; huge pages spare most of the page faults.
+    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")

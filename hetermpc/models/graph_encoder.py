@@ -15,18 +15,20 @@ from hetermpc.models.persona_index import UNSEEN, PersonaIndex
 from hetermpc.nn.graph_attention import Edges, NodeStates
 from hetermpc.nn.graph_layer import GraphLayer, unit_scale
 from hetermpc.nn.packing import Sequences
-from hetermpc.nn.transformer import Stack
+from hetermpc.nn.transformer import Stack, Transformer
+
+_BART_HEAD_SIZE = 0.067  # root mean square of its weights; steering is scaled to act on any head as on that one
 
 
 class Encoded(NamedTuple):
     states: Tensor  # [N, D] all that the decoder may attend to: tokens, then nodes
-    steering: Tensor  # [R, D] what the graph added to each response node
+    steering: Tensor  # [R, D] what the graph added to each response node, for the decoder's output
 
 
 class GraphEncoder(nn.Module):
-    def __init__(self, config: TrainConfig, encoder: Stack, personas: PersonaIndex) -> None:
+    def __init__(self, config: TrainConfig, backbone: Transformer, personas: PersonaIndex) -> None:
         super().__init__()
-        shape = encoder.shape
+        shape = backbone.shape
         self.interleaved = config.fusion == "interleaved"
         if self.interleaved and config.graph_layers > shape.encoder_layers:
             raise InputError(
@@ -43,7 +45,9 @@ class GraphEncoder(nn.Module):
         self.layers = nn.ModuleList(
             GraphLayer(shape.width, config.graph_heads, head_width, shape.dropout) for _ in range(config.graph_layers)
         )
-        self.norm = copy.deepcopy(encoder.last_norm)  # gives nodes the scale that the decoder expects of tokens
+        self.norm = copy.deepcopy(backbone.encoder.last_norm)  # gives nodes the scale of the tokens beside them
+        head = backbone.head_weight.detach()
+        self.steering_scale = nn.Buffer(_BART_HEAD_SIZE / head[:: 1 + len(head) // 1000].square().mean().sqrt())
 
     def forward(self, encoder: Stack, x: Tensor, texts: Sequences, nodes: Nodes) -> Encoded:
         """`x` is the embedded texts, [N, D]."""
@@ -58,13 +62,14 @@ class GraphEncoder(nn.Module):
             states = self._starting_states(texts.mean(x), nodes)
             for layer in self.layers:
                 states = layer(states, edges)
-        steering = states[UTTERANCE].index_select(0, nodes.responses) - self.response
+        steering = (states[UTTERANCE].index_select(0, nodes.responses) - self.response) * self.steering_scale
         return Encoded(torch.cat([x, self.norm(torch.cat([states[kind] for kind in NODE_TYPES]))]), steering)
 
     def _starting_states(self, pooled: Tensor, nodes: Nodes) -> NodeStates:
         pooled = functional.pad(unit_scale(pooled), (0, 0, 0, 1))  # the last row stands for no text
         responses = self.response.expand(len(nodes.responses), -1)
-        attributes = functional.embedding(nodes.persona_rows, self.personas, padding_idx=UNSEEN).sum(1)
+        known = (nodes.persona_rows != UNSEEN)[:, :, None]
+        attributes = (functional.embedding(nodes.persona_rows, self.personas) * known).sum(1)
         return {
             UTTERANCE: pooled.index_select(0, nodes.utterance_texts).index_copy(0, nodes.responses, responses),
             INTERLOCUTOR: self.interlocutors.index_select(0, nodes.interlocutor_order),

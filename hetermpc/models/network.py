@@ -15,6 +15,7 @@ from hetermpc.models.persona_index import PersonaIndex
 from hetermpc.models.roles import STARTING_BIAS
 from hetermpc.nn.attention import KeysValues, View
 from hetermpc.nn.cache import Cache
+from hetermpc.nn.loss import head_loss
 from hetermpc.nn.packing import Grid, Sequences
 from hetermpc.nn.transformer import Transformer
 
@@ -41,7 +42,7 @@ class Network(nn.Module):
         self.graph: GraphEncoder | None = None
         self.role_bias: nn.Parameter | None = None  # [roles, decoder blocks, H]
         if config.variant != "flat":
-            self.graph = GraphEncoder(config, backbone.encoder, personas)
+            self.graph = GraphEncoder(config, backbone, personas)
             start = torch.tensor(list(STARTING_BIAS.values()))[:, None, None]
             self.role_bias = nn.Parameter(start.repeat(1, backbone.shape.decoder_layers, backbone.shape.heads))
 
@@ -72,8 +73,9 @@ class Network(nn.Module):
         self, tokens: Sequences, responses: Tensor, queries: Grid, memory: Memory, cache: Cache | None = None
     ) -> Tensor:
         """[N, D] states for the output head. `responses`, [N], says whose token each is."""
-        steering = None if memory.steering is None else memory.steering.index_select(0, responses)
-        return self.backbone.decode(tokens, memory.sources(responses, queries), steering, cache)
+        states = self.backbone.decode(tokens, memory.sources(responses, queries), cache)
+        # At the output, steering is learnt within an epoch; added to the decoder's input, it made BART diverge.
+        return states if memory.steering is None else states + memory.steering.index_select(0, responses)
 
     def forward(self, inputs: Inputs, targets: Targets) -> Tensor:
         """The [N, D] states that predict `targets.labels`."""
@@ -82,4 +84,4 @@ class Network(nn.Module):
 
     def loss(self, inputs: Inputs, targets: Targets) -> Tensor:
         """The summed negative log-likelihood of the response tokens."""
-        return functional.cross_entropy(self.backbone.logits(self(inputs, targets)), targets.labels, reduction="sum")
+        return head_loss(self(inputs, targets), self.backbone.head_weight, self.backbone.head_bias, targets.labels)

@@ -6,7 +6,7 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import Persona, match_attributes, vocabulary_of
 from hetermpc.progress import log
 
-UNSEEN = 0  # the row of the persona table that stays zero
+UNSEEN = 0  # in place of a row of the persona table: it adds nothing
 _SENTENCE_WORDS = 3  # with this many words that are no attribute's value, a persona is free text and not a typo
 
 

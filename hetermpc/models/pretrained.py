@@ -1,5 +1,6 @@
 """Pretrained weights from Transformers, renamed for our Transformer. Only a new training imports this."""
 
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -60,13 +61,18 @@ def _download(name: str) -> tuple[Any, Any]:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Transformers reports each unused pre-training weight."""
-    level = transformers.logging.get_verbosity()
-    transformers.logging.set_verbosity_error()
+    """Transformers reports each unused pre-training weight, and draws its bars even into a log file."""
+    settings = transformers.logging
+    level, hide_bars = settings.get_verbosity(), settings.is_progress_bar_enabled() and not sys.stderr.isatty()
+    settings.set_verbosity_error()
+    if hide_bars:
+        settings.disable_progress_bar()
     try:
         yield
     finally:
-        transformers.logging.set_verbosity(level)
+        settings.set_verbosity(level)
+        if hide_bars:
+            settings.enable_progress_bar()
 
 
 def _special_tokens(config: Any, tokenizer: Any, first_extra: int) -> SpecialTokens:

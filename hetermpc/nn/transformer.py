@@ -178,16 +178,10 @@ class Transformer(nn.Module):
         return functional.embedding(ids, self.embedding) * self.shape.embedding_scale
 
     def decode(
-        self,
-        tokens: Sequences,
-        sources: Iterable[tuple[KeysValues, View]],
-        steering: Tensor | None = None,
-        cache: Cache | None = None,
+        self, tokens: Sequences, sources: Iterable[tuple[KeysValues, View]], cache: Cache | None = None
     ) -> Tensor:
-        """The [N, D] states that the output head reads. `steering`, [N, D], shifts the input embeddings."""
+        """The [N, D] states that the output head reads."""
         x = self.decoder.start(self.embed(tokens.ids), tokens)
-        if steering is not None:
-            x = x + steering * self.steering_scale
         view = self.decoder.view(tokens, cache)
         for block, source in zip(self.decoder.blocks, sources, strict=True):
             x = block(x, view, source, cache)
@@ -195,10 +189,6 @@ class Transformer(nn.Module):
         if self.shape.family == "bert":
             x = self.head_norm(ACTIVATIONS[self.shape.activation](self.head_transform(x)))
         return x * self.shape.head_scale
-
-    @property
-    def steering_scale(self) -> float:
-        return 10.0 if self.shape.t5_style else 1.0  # T5 does not normalise its embeddings, which are this large
 
     @property
     def head_weight(self) -> Tensor:

@@ -26,6 +26,7 @@ from hetermpc.training.checkpoint import read_checkpoint
 from hetermpc.training.loop import Trainer
 from hetermpc.training.optimizer import default_rate
 
+SAMPLE_MINUTES = 4
 _OF_THE_MACHINE = {"device", "precision", "checkpoint_minutes"}
 _OF_THE_LENGTH = {"epochs", "max_minutes", "patience"}
 
@@ -64,7 +65,11 @@ def train(
             _refuse_occupied(folder, overwrite)
             if graphs is None:
                 log.info("No graphs given: using %s.", DEFAULT_GRAPHS)
-            trainer = _start(folder, TrainConfig.of(chosen), load_graphs(DEFAULT_GRAPHS if graphs is None else graphs))
+            store = load_graphs(DEFAULT_GRAPHS if graphs is None else graphs)
+            if store.manifest.get("is_sample") and not chosen.keys() & {"epochs", "max_minutes"}:
+                log.info("This is the sample, so training stops after %d minutes at most.", SAMPLE_MINUTES)
+                chosen["max_minutes"] = SAMPLE_MINUTES
+            trainer = _start(folder, TrainConfig.of(chosen), store)
         model = trainer.model
         log.info(
             "Training %s with %s on %s: %d examples, %d steps an epoch.",
