@@ -1,0 +1,26 @@
+import pytest
+import torch
+from hypothesis import settings
+from support import FAMILIES, SMALL, chat_rows, save_backbone
+
+import hetermpc
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)  # the models are too small to gain from more
+
+
+@pytest.fixture(scope="session")
+def backbones(tmp_path_factory):
+    return {family: save_backbone(family, tmp_path_factory.mktemp(family)) for family in FAMILIES}
+
+
+@pytest.fixture(scope="session")
+def graphs(tmp_path_factory):
+    speakers = [{"speaker": "p0", "disclosures": ["i keep a blue desk", "i am slow"]}]
+    return hetermpc.build_graphs(chat_rows(), tmp_path_factory.mktemp("graphs"), speakers=speakers)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, backbones, graphs):
+    return hetermpc.train(graphs, tmp_path_factory.mktemp("run"), backbone=backbones["bart"], epochs=2, **SMALL)

@@ -1,0 +1,86 @@
+import pytest
+import torch
+import transformers
+from support import every_design, every_family, shaken_model
+
+from hetermpc.config import Decoding, TrainConfig
+from hetermpc.generation.choices import sample, sampling_weights
+from hetermpc.generation.stepper import Stepper
+from hetermpc.models.batch import make_inputs, make_targets
+from hetermpc.training.run import new_model
+
+
+def uncached_next_logits(model, example, tokens, monkeypatch):
+    monkeypatch.setattr(model.prompter, "target", lambda _: (*tokens, 0))
+    inputs = make_inputs([example], model.prompter, model.personas)
+    states = model.network(inputs, make_targets([example], inputs, model.prompter))
+    return model.network.backbone.logits(states)[-1]
+
+
+@every_family
+@every_design
+@torch.no_grad()
+def test_cached_and_uncached_decoding_agree(backbones, graphs, family, design, monkeypatch):
+    model = shaken_model(backbones[family], graphs, **design)
+    examples = graphs["train"].examples(range(20), context=4)
+    stepper = Stepper(model.network, make_inputs(examples, model.prompter, model.personas), model.hardware, 5)
+    paths = [(example, ()) for example in examples]
+    # Rows go on, end, fork and swap places, as they do in a search.
+    for rows in (list(range(20)), [0, 3, 3, 17, 19], [2, 1, 3], [2]):
+        tokens = [4 + index % 9 for index in range(len(rows))]
+        stepper.advance(rows, tokens)
+        paths = [(paths[row][0], (*paths[row][1], token)) for row, token in zip(rows, tokens, strict=True)]
+        for logits, (example, so_far) in list(zip(stepper.logits, paths, strict=True))[-5:]:
+            expected = uncached_next_logits(model, example, so_far, monkeypatch)
+            torch.testing.assert_close(logits, expected, atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("family", ["bart", "t5"])
+@pytest.mark.parametrize("beams", [1, 3])
+def test_greedy_and_beam_search_equal_those_of_transformers(backbones, graphs, family, beams):
+    model = new_model(TrainConfig(backbone=backbones[family], variant="flat", precision="float32"), graphs)
+    stock = transformers.AutoModelForSeq2SeqLM.from_pretrained(backbones[family]).eval()
+    examples = graphs["train"].examples(range(12))
+    lengths = {"min_new_tokens": 2, "max_new_tokens": 12}
+    ours = model.respond_to(examples, Decoding(beams=beams, no_repeat_ngram=2, **lengths))
+    for example, response in zip(examples, ours, strict=True):
+        prompt = model.prompter.prompt(example)
+        theirs = stock.generate(
+            torch.tensor(prompt.sources),
+            decoder_input_ids=torch.tensor([prompt.prefix]),
+            suppress_tokens=model.tokenizer.unspeakable(stock.config.vocab_size),
+            no_repeat_ngram_size=2,
+            num_beams=beams,
+            **lengths,
+            **({"early_stopping": True} if beams > 1 else {}),
+        )
+        assert response == model.tokenizer.decode(theirs[0].tolist())
+
+
+@every_family
+@pytest.mark.parametrize("decoding", [{}, {"beams": 3}, {"top_p": 0.9}, {"top_p": 0.9, "top_k": 5}], ids=str)
+def test_responses_repeat_and_do_not_depend_on_the_batch(backbones, graphs, family, decoding):
+    model, split = shaken_model(backbones[family], graphs, variant="concat"), graphs["train"][:18]
+    first, again, alone = (model.generate(split, max_new_tokens=6, batch_size=size, **decoding) for size in (99, 99, 1))
+    assert len(first) == 18
+    assert first == again == alone
+
+
+def test_the_seed_changes_samples(trained, graphs):
+    assert trained.generate(graphs["test"], top_k=9, seed=1) != trained.generate(graphs["test"], top_k=9, seed=2)
+
+
+@pytest.mark.parametrize(("top_k", "top_p"), [(5, None), (None, 0.5), (10, 0.9), (None, 0.999)])
+def test_top_k_and_top_p_keep_what_transformers_keeps(top_k, top_p):
+    torch.manual_seed(0)
+    logits = 2 * torch.randn(6, 3000, dtype=torch.float64)
+    weights, tokens = sampling_weights(logits, Decoding(top_k=top_k, top_p=top_p, temperature=0.8))
+    theirs = transformers.TopKLogitsWarper(top_k or 3000)(None, logits / 0.8)
+    theirs = transformers.TopPLogitsWarper(top_p or 1.0)(None, theirs).softmax(1)
+    torch.testing.assert_close(torch.zeros_like(logits).scatter(1, tokens, weights / weights.sum(1, True)), theirs)
+
+
+def test_samples_follow_the_probabilities():
+    logits = torch.tensor([0.1, 0.6, 0.0, 0.3]).log().expand(1000, 4)
+    tokens = sample(logits, Decoding(top_k=4), (torch.arange(1000) + 0.5) / 1000)
+    assert torch.bincount(tokens).tolist() == [100, 600, 0, 300]

@@ -1,0 +1,112 @@
+"""Tiny backbones and conversations, built here so that most tests need no download. All text is model-written."""
+
+import csv
+import random
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
+
+from hetermpc.config import TrainConfig
+from hetermpc.training.run import new_model
+
+FAMILIES = ("bart", "t5", "bert")
+DESIGNS = [
+    {"variant": "graph"},
+    {"variant": "graph", "fusion": "interleaved"},
+    {"variant": "concat"},
+    {"variant": "concat", "fusion": "interleaved", "boundary_tokens": True, "persona_style": "laconic"},
+    {"variant": "base"},
+    {"variant": "flat"},
+]
+every_design = pytest.mark.parametrize("design", DESIGNS, ids=lambda design: "-".join(map(str, design.values())))
+every_family = pytest.mark.parametrize("family", FAMILIES)
+SMALL = {"graph_width": 12, "graph_heads": 2, "context": 4, "precision": "float32", "device": "cpu"}
+
+WORDS = ["rain", "soup", "piano", "train", "desk", "cat", "blue", "slow", "yes", "no", "maybe", "today"]
+PERSONAS = ["liberal spectator", "conservative expressor", "female liberal avoider", "i keep a cat and a piano", ""]
+_OTHER_WORDS = "i keep a and am with ideology person to replies b c d e ( ) : ."
+
+SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+needs_real_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the real corpora are not beside this checkout")
+
+
+def save_backbone(family, folder):
+    words = dict.fromkeys(["<s>", "<pad>", "</s>", "<unk>", *WORDS, *" ".join([*PERSONAS, _OTHER_WORDS]).split()])
+    backend = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, unk_token="<unk>"))
+    backend.normalizer, backend.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
+    marks = {"bos_token": "<s>", "cls_token": "<s>", "eos_token": "</s>", "sep_token": "</s>"}
+    transformers.PreTrainedTokenizerFast(
+        tokenizer_object=backend, pad_token="<pad>", unk_token="<unk>", **marks
+    ).save_pretrained(folder)
+    torch.manual_seed(0)
+    size = len(words)
+    if family == "bart":
+        sides = {"layers": 3, "attention_heads": 2, "ffn_dim": 24}
+        sizes = {f"{side}_{name}": value for side in ("encoder", "decoder") for name, value in sides.items()}
+        config = transformers.BartConfig(vocab_size=size, d_model=16, forced_eos_token_id=None, **sizes)
+        model = transformers.BartForConditionalGeneration(config)
+    elif family == "t5":
+        sizes = {"d_model": 16, "d_kv": 6, "d_ff": 24, "num_layers": 3, "num_heads": 2}
+        ids = {"pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 1}
+        config = transformers.T5Config(vocab_size=size, feed_forward_proj="gated-gelu", **sizes, **ids)
+        model = transformers.T5ForConditionalGeneration(config)
+    else:
+        sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 24}
+        model = transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=size, pad_token_id=1, **sizes))
+    shake(model, 0.3).save_pretrained(folder)
+    return str(folder)
+
+
+def shake(module, size=0.1):
+    """Move every weight, so that layers which start as the identity take part."""
+    generator = torch.Generator().manual_seed(1)
+    with torch.no_grad():
+        for parameter in module.parameters():
+            parameter += size * torch.randn(parameter.shape, generator=generator)
+    return module
+
+
+def shaken_model(backbone, graphs, **settings):
+    model = new_model(TrainConfig.of(SMALL | {"backbone": backbone} | settings), graphs)
+    shake(model.network)
+    return model
+
+
+def logits_of(model, examples):
+    """The teacher-forced logits of each example."""
+    with torch.no_grad():
+        logits = model.network.backbone.logits(model.network(*model.batch(examples)))
+    return logits.split([len(model.prompter.target(example)) for example in examples])
+
+
+def chat_rows(conversations=12, seed=0, longest=9):
+    rng = random.Random(seed)
+    return [
+        {
+            "conversation_id": f"c{number}",
+            "id": f"m{index}",
+            "reply_to": f"m{rng.randrange(index)}" if index else "",
+            "speaker": f"p{(person := rng.randrange(len(PERSONAS)))}",
+            "persona": PERSONAS[person],
+            "text": " ".join(rng.choices(WORDS, k=rng.randint(1, 7))),
+        }
+        for number in range(conversations)
+        for index in range(rng.randint(3, longest))
+    ]
+
+
+def thread(*messages, conversation="c", **columns):
+    """Rows from (id, reply_to, speaker, text) tuples."""
+    names = ("id", "reply_to", "speaker", "text")
+    return [{"conversation_id": conversation, **dict(zip(names, row, strict=True)), **columns} for row in messages]
+
+
+def write_csv(path, rows, **dialect):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(rows[0]), **dialect)
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
