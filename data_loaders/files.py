@@ -1,8 +1,11 @@
 """Reading text and replacing files, the same way everywhere."""
 
+import bz2
+import gzip
 import json
 import os
-from collections.abc import Iterator
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -10,33 +13,40 @@ from typing import Any
 from hetermpc.data_loaders.errors import InputError
 
 PathLike = str | os.PathLike[str]
+DECOMPRESSORS: dict[str, Callable[..., Any]] = {".bz2": bz2.open, ".gz": gzip.open}
 
 
 def read_lines(path: Path, newline: str | None = None) -> Iterator[str]:
     """Stream the lines of a UTF-8 file, with their line ends."""
     try:
-        with path.open(encoding="utf-8-sig", newline=newline) as file:
+        with DECOMPRESSORS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig", newline=newline) as file:
             yield from file
     except UnicodeDecodeError as error:
         near = error.object[max(0, error.start - 20) : error.end + 10]
         raise InputError(f"{path}: not UTF-8 text, near {near!r}. Save it with the UTF-8 encoding.") from None
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or error
+        raise InputError(f"{path}: {cause}. Check the path, and that the file is whole.") from None
 
 
-def read_json_lines(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Stream (line number, object) pairs, passing over blank lines."""
-    for number, line in enumerate(read_lines(path), 1):
-        if not line.strip():
-            continue
-        remedy = "Put one whole JSON object on each line."
+def read_json_records(path: Path) -> Iterator[tuple[str, dict[str, Any]]]:
+    """(place, object) pairs from JSON Lines, which are streamed, or from one JSON list."""
+    lines = ((number, line) for number, line in enumerate(read_lines(path), 1) if line.strip())
+    for number, line in lines:
+        is_list = line.lstrip().startswith("[")
+        remedy = "Give a JSON list of objects, or one whole object a line."
         try:
-            record = json.loads(line)
+            parsed = json.loads("".join(read_lines(path)) if is_list else line)
         except json.JSONDecodeError as error:
+            number = error.lineno if is_list else number
             raise InputError(f"{path}, line {number}: invalid JSON ({error.msg}). {remedy}") from None
-        if not isinstance(record, dict):
-            raise InputError(f"{path}, line {number}: not a JSON object. {remedy}")
-        yield number, record
+        for index, record in enumerate(parsed if is_list else [parsed], 1):
+            place = f"{path}, record {index}" if is_list else f"{path}, line {number}"
+            if not isinstance(record, dict):
+                raise InputError(f"{place}: not a JSON object. {remedy}")
+            yield place, record
+        if is_list:
+            return
 
 
 @contextmanager

@@ -4,20 +4,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import read_json_lines
+from hetermpc.data_loaders.files import read_json_records
 from hetermpc.data_loaders.hu import read_hu
 from hetermpc.data_loaders.irc import LINKS_SUFFIX, LOG_SUFFIX, log_of, read_irc
 from hetermpc.data_loaders.personas import Vocabulary
 from hetermpc.data_loaders.plain import read_plain
 from hetermpc.data_loaders.records import Conversation, Tally
-from hetermpc.data_loaders.tables import JSON_SUFFIXES, TABLE_SUFFIXES, Table
+from hetermpc.data_loaders.tables import TABLE_SUFFIXES, Table, container_of
 
 _FILE_READERS = {"irc": read_irc, "hu": read_hu}
 FORMATS = ("plain", *_FILE_READERS)
-_PICKLE_SUFFIXES = (".pkl", ".pickle", ".gzip")
 
 
-def find_files(path: Path) -> list[Path]:
+def find_files(path: Path, text_files: bool = False) -> list[Path]:
     """`path` itself, or the conversation files at any depth under it."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path.")
@@ -27,7 +26,7 @@ def find_files(path: Path) -> list[Path]:
             file
             for file in sorted(path.rglob("*"))
             if file.is_file()
-            and file.name.lower().endswith((*TABLE_SUFFIXES, LOG_SUFFIX, LINKS_SUFFIX))
+            and file.name.lower().endswith((*TABLE_SUFFIXES, LOG_SUFFIX, LINKS_SUFFIX, *[".txt"] * text_files))
             and not any(part.startswith(".") for part in file.relative_to(path).parts)
         ]
     if not files:
@@ -40,10 +39,8 @@ def detect_format(table: Table) -> str:
         return "plain"
     if table.name.endswith(LOG_SUFFIX):
         return "irc"
-    if table.suffix.lower() in _PICKLE_SUFFIXES:
-        raise InputError(f"{table}: a pickle can run code, so it is never opened. Save the table as CSV.")
-    if table.suffix.lower() in JSON_SUFFIXES:
-        _, first = next(read_json_lines(table), (0, {}))
+    if container_of(table) == "json":
+        _, first = next(read_json_records(table), ("", {}))
         if "context" in first and "text" not in first:
             return "hu"
     return "plain"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import read_json_lines
+from hetermpc.data_loaders.files import read_json_records
 from hetermpc.data_loaders.records import Conversation, Message, Tally
 
 FIELDS = ("context", "answer", "relation_at", "ctx_spk", "ctx_adr", "ans_idx", "ans_spk", "ans_adr")
@@ -15,8 +15,8 @@ _STRAY_DIGIT = re.compile(r"\s[01]$")  # some releases glued a label to the text
 
 
 def read_hu(path: Path, tally: Tally) -> Iterator[Conversation]:
-    for number, record in read_json_lines(path):
-        place, name = f"{path}, line {number}", f"{path.stem}:{number}"
+    for number, (place, record) in enumerate(read_json_records(path), 1):
+        name = f"{path.stem}:{number}"
         if problem := _problem(record):
             raise InputError(f"{place}: {problem}. Correct the line as in docs/formats.md, or remove it.")
         size = len(record["context"])

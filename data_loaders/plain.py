@@ -22,7 +22,7 @@ def read_plain(tables: Sequence[Table], vocabulary: Vocabulary = STANDARD_VOCABU
 
 def read_thread(table: Table, vocabulary: Vocabulary = STANDARD_VOCABULARY) -> list[Conversation]:
     """Read a conversation typed for `respond`: only `speaker` and `text` are required, and ids default to m1, m2..."""
-    rows = enumerate(read_rows(table, ("speaker", "text")), 1)
+    rows = enumerate(read_rows(table, [("speaker",), ("text",)]), 1)
     defaulted = ((place, {"conversation_id": "conversation", "id": f"m{n}"} | row) for n, (place, row) in rows)
     return _conversations(defaulted, vocabulary)
 
@@ -30,7 +30,7 @@ def read_thread(table: Table, vocabulary: Vocabulary = STANDARD_VOCABULARY) -> l
 def _with_reply_column(table: Table) -> Iterator[tuple[str, Row]]:
     # A JSON object may leave out reply_to when it opens a thread, so only the table as a whole must have it.
     first_place, linked = None, False
-    for place, row in read_rows(table, ("conversation_id", "id", "speaker", "text")):
+    for place, row in read_rows(table, [("conversation_id",), ("id",), ("speaker",), ("text",)]):
         first_place, linked = first_place or place, linked or "reply_to" in row
         yield place, row
     if first_place and not linked:
@@ -71,12 +71,15 @@ def _conversations(rows: Iterable[tuple[str, Row]], vocabulary: Vocabulary) -> l
     return list(conversations.values())
 
 
-def _set_split(conversation: Conversation, cell: str, place: str) -> None:
-    if not cell:
-        return
-    split = SPLIT_NAMES.get(cell.lower())
-    if split is None:
+def parse_split(cell: str, place: str) -> str | None:
+    if cell and cell.lower() not in SPLIT_NAMES:
         raise InputError(f"{place}: split is {cell!r}. Use train, valid or test.")
+    return SPLIT_NAMES.get(cell.lower())
+
+
+def _set_split(conversation: Conversation, cell: str, place: str) -> None:
+    if (split := parse_split(cell, place)) is None:
+        return
     if conversation.split not in (None, split):
         raise InputError(
             f"{place}: conversation {conversation.id!r} is in both {conversation.split} and {split}. "

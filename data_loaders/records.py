@@ -2,10 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from hetermpc.data_loaders.personas import Persona
 
 SPLITS = ("train", "valid", "test")
+DEFAULT_CONTEXT, DEFAULT_DISCLOSURES = 8, 20  # earlier messages and auxiliary texts that an example holds
+DELETED = ("", "[deleted]", "[removed]")  # in place of a name or a text
 
 
 @dataclass(slots=True)
@@ -19,6 +22,8 @@ class Message:
     persona: Persona | None = None
     addressee_persona: Persona | None = None
     context_only: bool = False  # never a response to learn or predict, even with a parent
+    verdict: str | None = None  # of a comment in the perspective task
+    split: str | None = None  # None: its conversation's
     place: str = ""  # file and line, for errors
 
     @property
@@ -34,10 +39,22 @@ class Conversation:
     excerpt: bool = False  # cut from a longer conversation, so it may share messages with other excerpts
 
 
+class Disclosure(NamedTuple):
+    """A piece of auxiliary text: a self-disclosure, or a past comment with or without its situation."""
+
+    text: str
+    timestamp: float | None = None
+    situation: str = ""
+
+    def shown(self) -> str:
+        return f"Situation: {self.situation}\nComment: {self.text}" if self.situation else self.text
+
+
 @dataclass(slots=True)
 class Speaker:
     persona: Persona | None = None
-    disclosures: list[str] = field(default_factory=list)
+    disclosures: list[Disclosure] = field(default_factory=list)
+    ranks: dict[str, list[int]] = field(default_factory=dict)  # of each disclosure, by split; else their order
 
 
 @dataclass

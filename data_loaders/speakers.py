@@ -4,7 +4,7 @@ import json
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import Persona, normalize_value, overlay, parse_persona
-from hetermpc.data_loaders.records import Speaker
+from hetermpc.data_loaders.records import Disclosure, Speaker
 from hetermpc.data_loaders.tables import Table, cell_text, read_rows
 
 _SPELLINGS = {"behaviour": "behavior"}
@@ -13,7 +13,7 @@ _SPELLINGS = {"behaviour": "behavior"}
 def read_speakers(table: Table) -> dict[str, Speaker]:
     """Every column but `speaker`, `persona` and `disclosures` is a persona attribute."""
     speakers: dict[str, Speaker] = {}
-    for place, row in read_rows(table, ("speaker",)):
+    for place, row in read_rows(table, [("speaker",)]):
         name = cell_text(row.pop("speaker"))
         if not name:
             raise InputError(f"{place}: speaker is empty. Fill it in, or remove the row.")
@@ -27,7 +27,7 @@ def read_speakers(table: Table) -> dict[str, Speaker]:
     return speakers
 
 
-def _disclosures(cell: object, place: str) -> list[str]:
+def _disclosures(cell: object, place: str) -> list[Disclosure]:
     """A list; in a CSV cell, a JSON list or one sentence a line."""
     if not isinstance(cell, list | tuple):
         text = cell_text(cell)
@@ -37,4 +37,4 @@ def _disclosures(cell: object, place: str) -> list[str]:
             raise InputError(
                 f'{place}: disclosures is not a JSON list. Write ["First.", "Second."], or one sentence a line.'
             ) from None
-    return list(dict.fromkeys(filter(None, map(cell_text, cell))))
+    return [Disclosure(text) for text in map(cell_text, cell) if text]

@@ -16,32 +16,36 @@ def count_examples(conversation: Conversation) -> int:
 
 
 def assign_splits(conversations: Sequence[Conversation], seed: int) -> None:
-    """Give a split to each conversation that has none.
-
-    With no split given, a tenth of the examples goes to `valid` and a tenth to `test`. Otherwise the rest
-    is for training, less a tenth for `valid` if that is missing.
-    """
-    given = {conversation.split for conversation in conversations} - {None}
-    wanted = ["valid", "test"] if not given else [] if "valid" in given else ["valid"]
+    """Give a split to each conversation that has none."""
+    given = {conversation.split for conversation in conversations}
     free = sorted((found for found in conversations if found.split is None), key=lambda found: found.id)
-    for conversation in free:
-        conversation.split = "train"
     groups = [[free[index] for index in group] for group in connected_groups(range(len(free)), _overlaps(free))]
-    sized = [(size, group) for group in groups if (size := sum(map(count_examples, group)))]
-    random.Random(seed).shuffle(sized)
-    quota = HELD_OUT_SHARE * sum(size for size, _ in sized)
+    sizes = [sum(map(count_examples, group)) for group in groups]
+    for group, split in zip(groups, deal(sizes, given, seed), strict=True):
+        for conversation in group:
+            conversation.split = split
+
+
+def deal(sizes: Sequence[int], given: set[str | None], seed: int) -> list[str]:
+    """A split for each group, from its number of examples.
+
+    If the user has `given` no split, a tenth of the examples goes to `valid` and a tenth to `test`. Otherwise
+    the groups are for training, less a tenth for `valid` if that is missing.
+    """
+    wanted = ["valid", "test"] if given <= {None} else [] if "valid" in given else ["valid"]
+    splits, quota = ["train"] * len(sizes), HELD_OUT_SHARE * sum(sizes)
+    free = [index for index, size in enumerate(sizes) if size]
+    random.Random(seed).shuffle(free)
     for split in wanted:
-        chosen, filled = set(), 0
-        for index, (size, _) in enumerate(sized):
-            if filled < quota and filled + size <= 1.5 * quota:
-                chosen.add(index)
-                filled += size
-        if not chosen and len(sized) > 1:  # few, large conversations: spare the smallest
-            chosen = {min(range(len(sized)), key=lambda index: sized[index][0])}
-        for index in chosen:
-            for conversation in sized[index][1]:
-                conversation.split = split
-        sized = [entry for index, entry in enumerate(sized) if index not in chosen]
+        filled = 0
+        for index in free:
+            if filled < quota and filled + sizes[index] <= 1.5 * quota:
+                splits[index] = split
+                filled += sizes[index]
+        if not filled and len(free) > 1:  # few, large groups: spare the smallest
+            splits[min(free, key=sizes.__getitem__)] = split
+        free = [index for index in free if splits[index] == "train"]
+    return splits
 
 
 def _overlaps(conversations: Sequence[Conversation]) -> Iterator[tuple[int, int]]:

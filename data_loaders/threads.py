@@ -6,10 +6,9 @@ from dataclasses import replace
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import Persona, overlay
-from hetermpc.data_loaders.records import Conversation, Message, Speaker, Tally
+from hetermpc.data_loaders.records import DELETED, Conversation, Message, Speaker, Tally
 
 MAX_MESSAGE_CHARACTERS = 100_000
-ANONYMOUS = ("", "[deleted]", "[removed]")
 
 
 def tidy(conversation: Conversation, speakers: Mapping[str, Speaker], tally: Tally) -> None:
@@ -22,7 +21,7 @@ def tidy(conversation: Conversation, speakers: Mapping[str, Speaker], tally: Tal
         elif message.reply_to is not None and message.reply_to not in messages:
             message.reply_to = None
             tally.noted["absent parent: link dropped"] += 1
-        if message.speaker in ANONYMOUS:
+        if message.speaker in DELETED:
             message.speaker = f"[unknown {conversation.id}/{message.id}]"
             tally.noted["unknown author: a speaker of its own"] += 1
     ordered = _by_time(list(messages.values()))
@@ -105,7 +104,7 @@ def fill_people(messages: list[Message], speakers: Mapping[str, Speaker]) -> Non
     for message in messages:
         if message.persona:
             stated[message.speaker] = message.persona
-        if message.reply_to is not None and (message.addressee or "") in ANONYMOUS:
+        if message.reply_to is not None and (message.addressee or "") in DELETED:
             message.addressee = author[message.reply_to]
         message.persona = persona_of(message.speaker)
         message.addressee_persona = persona_of(message.addressee) if message.addressee else None

@@ -8,17 +8,22 @@ import pyarrow.compute as pc
 from hetermpc.graphs.split import Split
 
 STRETCH = 16  # consecutive responses of a long thread that stay together
+AUTHOR_STRETCH = 4  # verdicts of one author that stay together; more would make a batch one-sided
 _SORTED_BATCHES = 50  # sorting by length within pools of this many batches keeps the order random
 
 
-def stretches(split: Split) -> list[np.ndarray]:
-    """Indices of the split's examples, cut into runs of at most STRETCH from one conversation."""
-    threads = np.split(np.arange(len(split)), np.flatnonzero(np.diff(split.store.first_rows[split.rows])) + 1)
-    return [part for thread in threads if len(thread) for part in np.array_split(thread, -(-len(thread) // STRETCH))]
+def stretches(split: Split, rng: np.random.Generator) -> list[np.ndarray]:
+    """Indices of the split's examples, in runs that share text: a thread's messages, or an author's disclosures."""
+    order, owners, size = np.arange(len(split)), split.store.first_rows[split.rows], STRETCH
+    if split.store.task == "perspective":
+        owners, size = np.unique(split.column("speaker"), return_inverse=True)[1], AUTHOR_STRETCH
+        order = np.lexsort((rng.random(len(split)), owners))
+    groups = np.split(order, np.flatnonzero(np.diff(owners[order])) + 1)
+    return [part for group in groups if len(group) for part in np.array_split(group, -(-len(group) // size))]
 
 
 def shuffled_by_thread(split: Split, rng: np.random.Generator) -> np.ndarray:
-    parts = stretches(split)
+    parts = stretches(split, rng)
     return np.concatenate([parts[index] for index in rng.permutation(len(parts))])
 
 

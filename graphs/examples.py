@@ -6,7 +6,6 @@ import numpy as np
 
 from hetermpc.data_loaders.personas import Persona, overlay
 
-DEFAULT_CONTEXT = 8
 NO_PARENT = -1
 
 
@@ -28,7 +27,8 @@ class Example:
     context: tuple[Turn, ...]  # in speaking order; always holds the response's parent
     response: Turn  # its text is empty: inputs are built from turns, so the gold text cannot reach them
     reference: str  # the gold text
-    disclosures: tuple[str, ...] = ()  # of the response's speaker
+    disclosures: tuple[str, ...] = ()  # of the response's speaker, best first
+    verdict: str | None = None  # the gold one, in the perspective task
 
     @property
     def turns(self) -> tuple[Turn, ...]:

@@ -8,7 +8,8 @@ import numpy as np
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import Persona
-from hetermpc.graphs.examples import DEFAULT_CONTEXT, Example, Turn, window
+from hetermpc.data_loaders.records import DEFAULT_CONTEXT, DEFAULT_DISCLOSURES
+from hetermpc.graphs.examples import Example, Turn, window
 
 if TYPE_CHECKING:
     from hetermpc.graphs.dgl_import import DGLGraph
@@ -55,25 +56,43 @@ class Split:
     def windows(self, indices: Iterable[int], context: int) -> list[list[int]]:
         """For each example, the rows of its context and then its own."""
         parents, first_rows = self.store.parents, self.store.first_rows
+        context = 1 if self.store.task == "perspective" else context  # the situation, and never another's verdict
         rows = [int(self.rows[index]) for index in indices]
         return [[*window(row, int(first_rows[row]), parents, context), row] for row in rows]
 
-    def examples(self, indices: Sequence[int] | None = None, context: int = DEFAULT_CONTEXT) -> list[Example]:
-        """The chosen examples, or all of them, each with at most `context` earlier messages."""
+    def examples(
+        self,
+        indices: Sequence[int] | None = None,
+        context: int = DEFAULT_CONTEXT,
+        disclosures: int = DEFAULT_DISCLOSURES,
+    ) -> list[Example]:
+        """The chosen examples, or all of them, each with at most this many earlier messages and disclosures."""
         windows = self.windows(range(len(self)) if indices is None else indices, context)
         rows = sorted({row for found in windows for row in found})
         records = dict(zip(rows, self.store.messages.take(np.array(rows, dtype=int)).to_pylist(), strict=True))
         turns = {row: _turn(row, record) for row, record in records.items()}
-        return [
-            Example(
-                conversation_id=records[row]["conversation_id"],
-                context=tuple(turns[earlier] for earlier in before),
-                response=replace(turns[row], text=""),
-                reference=turns[row].text,
-                disclosures=tuple(self.store.disclosures.get(turns[row].speaker, ())),
+        examples = []
+        for *before, row in windows:
+            record = records[row]
+            # Each verdict stands alone, right after its situation, however many were posted before it.
+            place = before[-1] + 1 if self.store.task == "perspective" else row
+            examples.append(
+                Example(
+                    conversation_id=record["conversation_id"],
+                    context=tuple(turns[earlier] for earlier in before),
+                    response=replace(turns[row], text="", row=place),
+                    reference=record["text"],
+                    disclosures=self.store.disclosures(
+                        record["speaker"], record["split"], disclosures, record["timestamp"]
+                    ),
+                    verdict=record["verdict"],
+                )
             )
-            for *before, row in windows
-        ]
+        return examples
+
+    def column(self, name: str) -> list[Any]:
+        """One field of each response, such as its `id` or `speaker`."""
+        return self.store.messages[name].take(self.rows).to_pylist()
 
     def personas(self) -> list[Persona]:
         """The distinct personas of this split's responses, their addressees and whoever spoke before them."""

@@ -38,10 +38,15 @@ SCHEMAS = {
             "addressee_persona": _REPEATED,
             "text": pa.large_string(),
             "timestamp": pa.float64(),
+            "verdict": _REPEATED,
             "split": _REPEATED,  # null unless the message is an example
         }
     ),
-    "disclosures": pa.schema({"speaker": _REPEATED, "text": pa.large_string()}),
+    # By speaker. A model reads the lowest ranks, in the column of the example's split.
+    "disclosures": pa.schema(
+        {"speaker": _REPEATED, "text": pa.large_string(), "timestamp": pa.float64()}
+        | {f"{split}_rank": pa.int32() for split in SPLITS}
+    ),
 }
 
 
@@ -58,28 +63,25 @@ class GraphStore(Mapping[str, Split]):
 
     @classmethod
     def from_corpus(cls, corpus: Corpus) -> "GraphStore":
-        disclosures = [
-            {"speaker": name, "text": text} for name, person in corpus.speakers.items() for text in person.disclosures
-        ]
-        tables = {
-            "messages": _message_table(corpus),
-            "disclosures": pa.Table.from_pylist(disclosures, SCHEMAS["disclosures"]),
-        }
+        tables = {"messages": _message_table(corpus), "disclosures": _disclosure_table(corpus)}
         examples = Counter(tables["messages"]["split"].to_pylist())
         summary = {
             "conversations": len(corpus.conversations),
             "utterances": len(tables["messages"]),
             "speakers": len(tables["messages"]["speaker"].unique()),
             "examples": {split: examples[split] for split in SPLITS},
+            "disclosures": len(tables["disclosures"]),
             "skipped": dict(+corpus.tally.skipped),
             "noted": dict(+corpus.tally.noted),
         }
+        if corpus.task == "perspective":
+            summary["verdicts"] = dict(Counter(tables["messages"]["verdict"].drop_null().to_pylist()))
         digest = hashlib.sha256()
         for table in tables.values():
             sink = pa.BufferOutputStream()
             _write_table(table, sink)
             digest.update(sink.getvalue())
-        return cls(tables, {"task": "reply", "fingerprint": digest.hexdigest()[:16], "summary": summary})
+        return cls(tables, {"task": corpus.task, "fingerprint": digest.hexdigest()[:16], "summary": summary})
 
     @classmethod
     def open(cls, folder: PathLike) -> "GraphStore":
@@ -117,12 +119,30 @@ class GraphStore(Mapping[str, Split]):
     def fingerprint(self) -> str:
         return self.manifest["fingerprint"]
 
+    @property
+    def task(self) -> str:
+        return self.manifest["task"]
+
+    def disclosures(self, speaker: str, split: str, count: int, before: float | None = None) -> tuple[str, ...]:
+        """The speaker's best-ranked auxiliary texts, leaving out any that is dated at or after `before`."""
+        if speaker not in self._disclosure_spans:
+            return ()
+        own = self.tables["disclosures"].slice(*self._disclosure_spans[speaker])
+        order = np.argsort(own[f"{split}_rank"].to_numpy())
+        if before is not None:
+            order = order[~(own["timestamp"].to_numpy()[order] >= before)]  # an undated text is NaN, and stays
+        return tuple(own["text"].take(order[:count]).to_pylist())
+
     @cached_property
-    def disclosures(self) -> dict[str, list[str]]:
-        found: dict[str, list[str]] = {}
-        for row in self.tables["disclosures"].to_pylist():
-            found.setdefault(row["speaker"], []).append(row["text"])
-        return found
+    def _disclosure_spans(self) -> dict[str, tuple[int, int]]:
+        speakers = self.tables["disclosures"]["speaker"].combine_chunks()
+        codes, starts, counts = np.unique(speakers.indices.to_numpy(), return_index=True, return_counts=True)
+        spans = zip(starts.tolist(), counts.tolist(), strict=True)
+        return dict(zip(speakers.dictionary.take(codes).to_pylist(), spans, strict=True))
+
+    def held_out(self) -> Split:
+        """The split that training saw least of."""
+        return next(split for name in reversed(SPLITS) if len(split := self[name]))
 
     def conversation(self, name: str) -> Split:
         """The examples of one conversation, whatever their split."""
@@ -176,8 +196,23 @@ def _message_table(corpus: Corpus) -> pa.Table:
                 message.addressee_persona and message.addressee_persona.to_json(),
                 message.text,
                 message.timestamp,
-                conversation.split if message.is_example else None,
+                message.verdict,
+                (message.split or conversation.split) if message.is_example else None,
             )
             for column, value in zip(columns.values(), values, strict=True):
                 column.append(value)
     return pa.Table.from_pydict(columns, SCHEMAS["messages"])
+
+
+def _disclosure_table(corpus: Corpus) -> pa.Table:
+    people = corpus.speakers
+    columns = {
+        "speaker": [name for name, person in people.items() for _ in person.disclosures],
+        "text": [found.shown() for person in people.values() for found in person.disclosures],
+        "timestamp": [found.timestamp for person in people.values() for found in person.disclosures],
+    }
+    ranks = {
+        f"{split}_rank": [rank for one in people.values() for rank in one.ranks.get(split, range(len(one.disclosures)))]
+        for split in SPLITS
+    }
+    return pa.Table.from_pydict(columns | ranks, SCHEMAS["disclosures"])

@@ -3,18 +3,33 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from hetermpc.data_loaders.corpus import Corpus, Source, as_table
+from hetermpc.data_loaders.corpus import Corpus
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.formats import detect_format, find_files, read_conversations
 from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, Vocabulary, vocabulary_of
 from hetermpc.data_loaders.plain import read_thread
-from hetermpc.data_loaders.records import Conversation, Message, Speaker, Tally
+from hetermpc.data_loaders.records import Conversation, Disclosure, Message, Speaker, Tally
+from hetermpc.data_loaders.sources import Source, as_table
 from hetermpc.data_loaders.speakers import read_speakers
 from hetermpc.data_loaders.tables import cell_text
 from hetermpc.data_loaders.threads import fill_people, tidy
-from hetermpc.graphs.examples import Example
+from hetermpc.graphs.examples import NO_PARENT, Example, Turn
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store import GraphStore
+
+
+def as_list(texts: str | Sequence[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else list(texts)
+
+
+def typed_situation(situation: str, author: str, disclosures: Sequence[str]) -> Example:
+    """The example in which `author` judges a situation."""
+    if not situation.strip():
+        raise InputError('The situation is empty. Give one, such as "AITA for leaving early?"')
+    post = Turn(0, NO_PARENT, "post", "[poster]", None, None, None, situation.strip())
+    return Example(
+        "situation", (post,), Turn(1, 0, "(new)", author, post.speaker, None, None, ""), "", tuple(disclosures)
+    )
 
 
 class TypedConversation:
@@ -43,15 +58,10 @@ class TypedConversation:
     def replies(self) -> Split:
         return self._split(self.conversation.messages, self.people)
 
-    def next_turn(
-        self,
-        speaker: str,
-        reply_to: str | None,
-        context: int,
-        addressee: str | None = None,
-        disclosures: Sequence[str] = (),
-    ) -> Example:
-        """The example in which `speaker` adds a message, in reply to `reply_to` or else to the last one."""
+    def with_reply(
+        self, speaker: str, reply_to: str | None, addressee: str | None = None, disclosures: Sequence[str] = ()
+    ) -> Split:
+        """The replies, ending in a new one by `speaker`, to `reply_to` or else to the last message."""
         if self.several:
             raise InputError(f"{self.place}there are several conversations. Give the messages of one, or name it.")
         ids = [message.id for message in self.conversation.messages]
@@ -61,9 +71,9 @@ class TypedConversation:
         response = Message("(new)", cell_text(speaker), "", parent, cell_text(addressee) or None)
         messages = [*self.conversation.messages, response]
         fill_people(messages, self.people)
-        sentences = [disclosures] if isinstance(disclosures, str) else list(disclosures)
+        sentences = [Disclosure(text) for text in as_list(disclosures)]
         people = self.people | ({response.speaker: Speaker(disclosures=sentences)} if sentences else {})
-        return self._split(messages, people).examples([-1], context)[0]
+        return self._split(messages, people)
 
     def _split(self, messages: list[Message], people: dict[str, Speaker]) -> Split:
         conversation = Conversation(self.conversation.id, messages, "test")

@@ -18,6 +18,7 @@ _HOMES = {
     "Model": "model",
     "build_graphs": "corpora",
     "case_study": "reports.case_study",
+    "compare_authors": "reports.authors",
     "evaluate": "evaluation",
     "load": "runs",
     "load_graphs": "corpora",
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from hetermpc.evaluation import evaluate as evaluate
     from hetermpc.graphs.store import GraphStore as GraphStore
     from hetermpc.model import Model as Model
+    from hetermpc.reports.authors import compare_authors as compare_authors
     from hetermpc.reports.case_study import case_study as case_study
     from hetermpc.runs import load as load
     from hetermpc.training.run import train as train

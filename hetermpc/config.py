@@ -5,13 +5,25 @@ import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import Field, dataclass, field, fields
+from itertools import chain
 from pathlib import Path
 from typing import Any, Self, get_args
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import PathLike, read_lines
+from hetermpc.data_loaders.records import DEFAULT_CONTEXT, DEFAULT_DISCLOSURES
 
-VARIANTS = ("base", "concat", "graph", "flat")
+VARIANTS = {
+    "reply": ("base", "concat", "graph", "flat"),
+    "perspective": ("base", "graph", "twin", "style", "priming", "user-id", "paa", "prompt", "lora"),
+}
+TASKS = tuple(VARIANTS)
+_CHAT_DEFAULTS = {"backbone": "HuggingFaceTB/SmolLM2-135M-Instruct", "max_disclosures": 10}
+VARIANT_DEFAULTS: dict[str, dict[str, Any]] = {
+    "paa": {"backbone": "openai-community/gpt2"},
+    "prompt": _CHAT_DEFAULTS,
+    "lora": _CHAT_DEFAULTS | {"batch_size": 4, "accumulate": 4},
+}
 DEVICE_HELP = "auto, cpu, cuda or cuda:N."
 PRECISIONS = ("auto", "bfloat16", "float32")
 
@@ -66,14 +78,24 @@ def _checked(option: Field[Any], value: Any, place: str) -> Any:
 
 @dataclass(frozen=True)
 class TrainConfig(Settings):
-    variant: str = setting("graph", "How personas enter the model.", choices=VARIANTS)
-    backbone: str = setting("facebook/bart-base", "A BART, T5 or BERT model, by name or folder.")
+    task: str | None = setting(None, "Must be the store's.  [default: the store's]", choices=TASKS)
+    variant: str = setting(
+        "graph", "How the model learns who speaks.", choices=tuple(dict.fromkeys(chain(*VARIANTS.values())))
+    )
+    backbone: str = setting(
+        "facebook/bart-base",
+        "A BART, T5 or BERT model, by name or folder. `paa` takes GPT-2, and `prompt` and `lora` a chat model, "
+        "with defaults of their own.",
+    )
     fusion: str = setting(
         "late", "Run the graph after the encoder, or between its last layers.", choices=("late", "interleaved")
     )
-    context: int = setting(8, "Earlier messages that a response sees.", least=1, most=256)
+    context: int = setting(DEFAULT_CONTEXT, "Earlier messages that a response sees.", least=1, most=256)
     max_tokens: int = setting(64, "Tokens kept of each message, persona and response.", least=1)
-    max_disclosures: int = setting(20, "Self-disclosures of the speaker that `graph` sees.")
+    max_input_tokens: int = setting(512, "Tokens kept of a situation, or of joined auxiliary text.", least=16)
+    prefix_tokens: int = setting(100, "Tokens of auxiliary text in `priming` and `paa`.")
+    max_disclosures: int = setting(DEFAULT_DISCLOSURES, "Auxiliary texts read for each response: the paper's k.")
+    lora_rank: int = setting(64, "Rank of the adapters in `lora`.", least=1)
     graph_layers: int = setting(2, "Graph iterations.")
     graph_width: int = setting(256, "Width of graph attention, over all heads.", least=1)
     graph_heads: int = setting(4, "Heads of graph attention.", least=1)
@@ -83,7 +105,7 @@ class TrainConfig(Settings):
     dropout: float | None = setting(None, "Dropout rate.  [default: the backbone's]", most=0.9)
 
     lr: float | None = setting(None, "Peak learning rate of the backbone.  [default: by its family and width]")
-    graph_lr: float = setting(1e-3, "Peak learning rate of the graph layers and node tables.")
+    graph_lr: float = setting(1e-3, "Peak learning rate of graph layers, twin attention and new tables.")
     bias_lr: float = setting(3e-2, "Peak learning rate of the cross-attention bias.")
     weight_decay: float = setting(0.0, "AdamW's weight decay.")
     adam_epsilon: float = setting(1e-8, "AdamW's epsilon.")
@@ -102,12 +124,50 @@ class TrainConfig(Settings):
     precision: str = setting("auto", "auto is bfloat16 where the hardware has it.", choices=PRECISIONS)
 
     def __post_init__(self) -> None:
+        if self.task and self.variant not in VARIANTS[self.task]:
+            raise InputError(
+                f"The graphs are for the {self.task} task, which has no {self.variant} variant. "
+                f"Choose from {', '.join(VARIANTS[self.task])}, or build graphs with another --task."
+            )
         if self.graph_width % self.graph_heads:
             raise InputError(
                 f"graph_width ({self.graph_width}) must be a multiple of graph_heads ({self.graph_heads})."
             )
         if self.variant != "concat" and (self.boundary_tokens or self.persona_style != "descriptive"):
             raise InputError("persona_style and boundary_tokens belong to the concat variant. Add --variant concat.")
+
+
+@dataclass(frozen=True)
+class BuildConfig(Settings):
+    task: str = setting("reply", "Any reply in a conversation, or a verdict on an AITA post.", choices=TASKS)
+    format: str | None = setting(None, "For `reply`: plain, irc or hu.  [default: found from each file]")
+    seed: int = setting(0, "Seed of the splits and of random selection.", most=2**32 - 1)
+    auxiliary: str = setting(
+        "disclosures",
+        "What is taken from histories: self-disclosures, whole comments, or comments with their situations.",
+        choices=("disclosures", "comments", "pairs"),
+    )
+    split_by: str = setting(
+        "situation", "For `perspective`: what stays within one split.", choices=("situation", "author", "verdict")
+    )
+    with_body: bool = setting(False, "For `perspective`: add the post's body to its title.")
+    selection: str = setting(
+        "similar", "For `perspective`: rank auxiliary text by SBERT, or at random.", choices=("similar", "random")
+    )
+    top_k: int = setting(DEFAULT_DISCLOSURES, "For `perspective`: sentences that a situation votes for.", least=1)
+    embedder: str = setting("sentence-transformers/all-MiniLM-L6-v2", "For `perspective`: an SBERT model or folder.")
+    past_verdicts: int = setting(
+        0, "For `perspective`: each author's earliest verdicts to use as history, not targets."
+    )
+    preset: str | None = setting(
+        None, "For `perspective`: `paper` keeps authors with 20 to 500 disclosures.", choices=("paper",)
+    )
+
+    def __post_init__(self) -> None:
+        other = "reply" if self.task == "perspective" else "perspective"
+        for option in fields(self):
+            if option.metadata["help"].startswith(f"For `{other}`") and getattr(self, option.name) != option.default:
+                raise InputError(f"{option.name} belongs to the {other} task. Leave it out, or use --task {other}.")
 
 
 @dataclass(frozen=True)
@@ -158,11 +218,29 @@ _HETERMPC = {
     "precision": "float32",
 }
 _HETERMPC_BERT = _HETERMPC | {"backbone": "google-bert/bert-base-uncased", "batch_size": 16, "accumulate": 8}
+# Plepi et al., section 6.1. Batch sizes, and the settings of PAA and LoRA, come from the authors' code.
+_PERSPECTIVE = {
+    "lr": 5e-5,
+    "graph_lr": 5e-5,
+    "warmup_steps": 100,
+    "epochs": 10,
+    "max_tokens": 128,
+    "batch_size": 8,
+    "accumulate": 4,
+    "valid_every": 0,
+    "valid_examples": 0,
+}
 PRESETS: dict[str, dict[str, Any]] = {
     "hetermpc-bert": _HETERMPC_BERT,
     "hetermpc-bart": _HETERMPC | {"backbone": "facebook/bart-base", "batch_size": 8, "accumulate": 16},
     "persona-concat": _HETERMPC_BERT | {"variant": "concat"},
     "persona-graph": _HETERMPC_BERT | {"variant": "graph"},
+    "perspective-bart": _PERSPECTIVE | {"variant": "twin", "backbone": "facebook/bart-base"},
+    "perspective-flan-t5": _PERSPECTIVE | {"variant": "twin", "backbone": "google/flan-t5-base"},
+    "perspective-paa": _PERSPECTIVE
+    | {"variant": "paa", "backbone": "openai-community/gpt2-medium", "lr": 1e-6, "clip": 0.1}
+    | {"warmup_steps": 0, "epochs": 30, "accumulate": 1},
+    "perspective-lora": _PERSPECTIVE | {"variant": "lora", "lr": 1.4e-5, "warmup_steps": 0, "epochs": 3},
 }
 
 

@@ -1,41 +1,80 @@
 """Building and opening graph stores."""
 
+import time
+from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
-from hetermpc.data_loaders.corpus import Source, load_corpus
+from hetermpc.config import BuildConfig
+from hetermpc.data_loaders.conflicts import PAPER_DISCLOSURE_RANGE, load_conflicts
+from hetermpc.data_loaders.corpus import Corpus, load_conversations
+from hetermpc.data_loaders.embeddings import Embedder
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import PathLike
+from hetermpc.data_loaders.selection import rank_by_similarity, rank_randomly
+from hetermpc.data_loaders.sources import Source, Sources, sort_sources
 from hetermpc.graphs.store import GraphStore
-from hetermpc.progress import log
+from hetermpc.progress import log, progress
 
-SAMPLE = Path(__file__).with_name("sample")
+SAMPLES = Path(__file__).with_name("sample")
 
 
 def build_graphs(
     source: Source = None,
     out: PathLike | None = None,
     *,
-    task: str = "reply",
-    format: str | None = None,
     speakers: Source = None,
+    histories: Source = None,
     valid: Source = None,
     test: Source = None,
-    seed: int = 0,
+    **settings: Any,
 ) -> GraphStore:
-    """Read conversations into a graph store, which is saved in `out` if that is given.
+    """Read conversations, or posts with comments, into a graph store, which is saved in `out` if that is given.
 
-    `source`, `valid` and `test` are each a file, a folder, a DataFrame, a list of dicts, or a list of those.
-    Without a `source`, the bundled sample is used. `seed` decides the splits that the input leaves open.
+    `source`, `histories`, `valid` and `test` are each a file, a folder, a DataFrame, a list of dicts, or a list
+    of those. Without a `source`, the task's bundled sample is used. `settings` are the fields of `BuildConfig`.
     """
-    if task != "reply":
-        raise InputError(f"Unknown task {task!r}. Choose reply.")
-    if source is None:
+    config, is_sample = BuildConfig.of(settings), source is None
+    if is_sample:
         log.info("No input given: using the bundled sample, which is model-written.")
-        source = SAMPLE
-    corpus = load_corpus(source, format=format, speakers=speakers, valid=valid, test=test, seed=seed)
+    sources = sort_sources(
+        SAMPLES / config.task if is_sample else source,
+        speakers=speakers,
+        histories=histories,
+        valid=valid,
+        test=test,
+        author_files=config.task == "perspective",
+    )
+    corpus = _conflicts(sources, config) if config.task == "perspective" else _conversations(sources, config)
     store = GraphStore.from_corpus(corpus)
-    store.manifest["is_sample"] = source is SAMPLE
+    store.manifest |= {"is_sample": is_sample, "settings": asdict(config)}
     return store if out is None else store.save(out)
+
+
+def _conversations(sources: Sources, config: BuildConfig) -> Corpus:
+    corpus = load_conversations(sources, format=config.format, seed=config.seed, auxiliary=config.auxiliary)
+    if sources.histories:  # a list in a speakers file keeps its order
+        rank_randomly(corpus, config.seed)
+    return corpus
+
+
+def _conflicts(sources: Sources, config: BuildConfig) -> Corpus:
+    corpus = load_conflicts(
+        sources,
+        seed=config.seed,
+        split_by=config.split_by,
+        with_body=config.with_body,
+        auxiliary=config.auxiliary,
+        past_verdicts=config.past_verdicts,
+        disclosure_range=PAPER_DISCLOSURE_RANGE if config.preset == "paper" else None,
+    )
+    rank_randomly(corpus, config.seed)
+    if config.selection == "similar":
+        started = time.perf_counter()
+        with progress("Ranking auxiliary text") as report:
+            rank_by_similarity(corpus, Embedder(config.embedder), config.top_k, report)
+        log.info("Embedded and ranked the auxiliary text in %.1f s.", time.perf_counter() - started)
+    return corpus
 
 
 def load_graphs(graphs: PathLike | GraphStore) -> GraphStore:

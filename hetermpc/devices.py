@@ -31,11 +31,15 @@ class Hardware:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 
     def move(self, value: T) -> T:
-        """Move the tensors in nested dataclasses. Anything else, DGL graphs included, stays where it is."""
+        """Move the tensors in nested dataclasses and lists. Anything else, DGL graphs included, stays where it is."""
         found: Any = value
         if isinstance(found, torch.Tensor):
             found = found.to(self.device, non_blocking=True)
-        elif is_dataclass(found) and not isinstance(found, type) and self.device.type != "cpu":
+        elif self.device.type == "cpu":
+            pass
+        elif isinstance(found, list):
+            found = [self.move(item) for item in found]
+        elif is_dataclass(found) and not isinstance(found, type):
             found = replace(found, **{part.name: self.move(getattr(found, part.name)) for part in fields(found)})
         return found
 

@@ -1,7 +1,6 @@
-"""A trained model: ask it for responses, or for the perplexity of real ones."""
+"""A trained model: ask it for responses and verdicts, or for the perplexity of real ones."""
 
 import math
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,24 +9,22 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from hetermpc.config import Decoding, TrainConfig
-from hetermpc.data_loaders.corpus import Source
+from hetermpc.data_loaders.embeddings import Embedder
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.selection import rank_by_frequency
+from hetermpc.data_loaders.sources import Source
+from hetermpc.data_loaders.verdicts import NTA, YTA, verdict_of
 from hetermpc.devices import Hardware
-from hetermpc.generation.choices import Rules
-from hetermpc.generation.search import beam_search, single_search
-from hetermpc.generation.stepper import Stepper
 from hetermpc.graphs.batching import context_lengths, cut
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
-from hetermpc.graphs.typed import TypedConversation
-from hetermpc.models.batch import Inputs, Targets, make_inputs, make_targets
-from hetermpc.models.network import Network
-from hetermpc.models.persona_index import PersonaIndex
-from hetermpc.models.prompts import PROMPTERS
-from hetermpc.models.tokenizer import Tokenizer
-from hetermpc.progress import progress
+from hetermpc.graphs.typed import TypedConversation, as_list, typed_situation
+from hetermpc.models.responder import Responder, Roster
+from hetermpc.models.tokenizer import Tokens
+from hetermpc.progress import log, progress
 
 _SCORING_BATCH = 32
 
@@ -38,29 +35,34 @@ class Origin:
 
     path: str | None
     fingerprint: str
+    settings: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Perspective:
+    comment: str
+    verdict: str | None  # what the comment says: NTA, YTA or neither
+    yta_probability: float  # of opening with YTA, given that the comment opens with YTA or NTA
+
+    def __str__(self) -> str:
+        return self.comment
 
 
 class Model:
     """Made by `hetermpc.train` or `hetermpc.load`."""
 
     def __init__(
-        self,
-        config: TrainConfig,
-        network: Network,
-        tokenizer: Tokenizer,
-        personas: PersonaIndex,
-        origin: Origin,
-        hardware: Hardware,
+        self, config: TrainConfig, network: Responder, roster: Roster, origin: Origin, hardware: Hardware
     ) -> None:
-        self.config, self.tokenizer, self.personas, self.origin = config, tokenizer, personas, origin
+        self.config, self.roster, self.personas, self.origin = config, roster, roster.personas, origin
         self.hardware = hardware
         self.network = network.to(hardware.device).eval()
-        self.prompter = PROMPTERS[config.variant](config, tokenizer, network.backbone.shape.max_positions)
+        self.max_disclosures = config.max_disclosures if network.reads_disclosures else 0
         self.path: Path | None = None  # of its run folder
         self.metrics: dict[str, Any] | None = None  # of its training, once that has finished
 
     def __repr__(self) -> str:
-        return f"Model({self.config.variant}, {self.config.backbone}, {self.hardware})"
+        return f"Model({self.config.task}, {self.config.variant}, {self.config.backbone}, {self.hardware})"
 
     def respond(
         self,
@@ -79,26 +81,49 @@ class Model:
         `messages` is one conversation in the plain format: a list of dicts, a DataFrame or a file.
         A persona replaces those attributes that it names. `decoding` takes the settings of `Decoding`.
         """
+        self.require_task("reply")
         conversation = TypedConversation(messages, self.personas.vocabulary)
-        example = conversation.next_turn(speaker, reply_to, self.config.context, addressee, disclosures)
+        (example,) = self.examples(
+            conversation.with_reply(speaker, reply_to, addressee, self._usable(disclosures)), [-1]
+        )
         for value, of_addressee in ((addressee_persona, True), (persona, False)):
             if value:
                 self.require_personas()
                 example = example.swap_persona(self.personas.parse(value), of_addressee)
         return self.respond_to([example], Decoding.of(decoding))[0]
 
-    def generate(self, split: Split, **decoding: Any) -> list[dict[str, str]]:
+    def perspective(
+        self, situation: str, disclosures: Sequence[str] = (), *, author: str = "[someone]", **decoding: Any
+    ) -> Perspective:
+        """The comment and verdict of someone who has written these `disclosures`. `author` matters to `user-id`.
+
+        As in training, disclosures are ranked by similarity to the situation, unless selection was random.
+        """
+        self.require_task("perspective")
+        chosen, built = self._usable(disclosures), self.origin.settings
+        if len(chosen) > 1 and built["selection"] == "similar":
+            vectors = Embedder(built["embedder"])([*chosen, situation.partition("\n")[0]])
+            chosen = [chosen[index] for index in rank_by_frequency(vectors[:-1], vectors[-1:], built["top_k"])]
+        example = typed_situation(situation, author, chosen[: self.config.max_disclosures])
+        return self.perspectives([example], Decoding.of(decoding))[0]
+
+    def generate(self, split: Split, **decoding: Any) -> list[dict[str, Any]]:
         """A record for each example of the split, in its order."""
         settings = Decoding.of(decoding)
-        records: dict[int, dict[str, str]] = {}
+        records: dict[int, dict[str, Any]] = {}
         for indices, examples in self._batches(split, max(1, settings.batch_size // settings.beams), "Generating"):
-            for index, example, response in zip(indices, examples, self.respond_to(examples, settings), strict=True):
+            results: list[dict[str, Any]] = [{"response": text} for text in self.respond_to(examples, settings)]
+            if self.config.task == "perspective":
+                for result, example, chance in zip(results, examples, self.yta_probabilities(examples), strict=True):
+                    verdicts = {"reference_verdict": example.verdict, "verdict": verdict_of(result["response"])}
+                    result |= verdicts | {"yta_probability": chance}
+            for index, example, result in zip(indices, examples, results, strict=True):
                 records[index] = {
                     "id": example.response.id,
                     "conversation_id": example.conversation_id,
                     "speaker": example.response.speaker,
                     "reference": example.reference,
-                    "response": response,
+                    **result,
                 }
         return [records[index] for index in range(len(split))]
 
@@ -112,6 +137,45 @@ class Model:
             tokens += len(targets.labels)
         return math.exp(min(total / tokens, 700))
 
+    def respond_to(self, examples: Sequence[Example], decoding: Decoding) -> list[str]:
+        """The responses to one batch of examples."""
+        with self._inference():
+            return self.network.respond(examples, decoding, self.hardware)
+
+    def perspectives(self, examples: Sequence[Example], decoding: Decoding) -> list[Perspective]:
+        pairs = zip(self.respond_to(examples, decoding), self.yta_probabilities(examples), strict=True)
+        return [Perspective(comment, verdict_of(comment), chance) for comment, chance in pairs]
+
+    def yta_probabilities(self, examples: Sequence[Example]) -> list[float]:
+        openings = [self.network.tokenize(verdict, 8) for verdict in (YTA, NTA)]
+        chances = []
+        for part in cut(range(len(examples)), _SCORING_BATCH // 2):
+            candidates = openings * len(part)
+            inputs, targets = self.batch([examples[index] for index in part for _ in openings], candidates)
+            with self._inference():
+                losses = functional.cross_entropy(
+                    self.network.logits(inputs, targets), targets.labels, reduction="none"
+                )
+            totals = torch.stack([tokens.sum() for tokens in losses.split([len(found) for found in candidates])])
+            chances += (totals[1::2] - totals[::2]).sigmoid().tolist()
+        return chances
+
+    def examples(self, split: Split, indices: Sequence[int] | None = None) -> list[Example]:
+        """The split's examples, with as much context and auxiliary text as this model reads."""
+        return split.examples(indices, self.config.context, self.max_disclosures)
+
+    def batch(self, examples: Sequence[Example], targets: Sequence[Tokens] | None = None) -> tuple[Any, Any]:
+        """The network's arguments, on its device, for scoring `targets` or else the gold responses."""
+        inputs, scored = self.network.batch(examples, targets or [self.network.target(found) for found in examples])
+        return self.hardware.move(inputs), self.hardware.move(scored)
+
+    def require_task(self, task: str) -> None:
+        if self.config.task != task:
+            raise InputError(
+                f"This model was trained for the {self.config.task} task, not {task}. "
+                f"Use one that was trained on graphs built with --task {task}."
+            )
+
     def require_personas(self) -> None:
         if self.config.variant == "base":
             raise InputError("This model has no personas: its variant is base. Train with --variant graph or concat.")
@@ -121,45 +185,27 @@ class Model:
                 "Build the graphs with a persona column or --speakers, and train again."
             )
 
-    def respond_to(self, examples: Sequence[Example], decoding: Decoding) -> list[str]:
-        """The responses to one batch of examples."""
-        inputs = make_inputs(examples, self.prompter, self.personas)
-        shape = self.network.backbone.shape
-        if decoding.max_new_tokens > (room := shape.max_positions - max(map(len, inputs.prefixes))):
-            raise InputError(f"max_new_tokens is {decoding.max_new_tokens}, but this backbone has room for {room}.")
-        unspeakable = torch.tensor(self.tokenizer.unspeakable(shape.vocabulary), device=self.hardware.device)
-        rules = Rules(decoding, self.tokenizer.special.end, unspeakable)
-        with self._inference():
-            stepper = Stepper(self.network, inputs, self.hardware, decoding.max_new_tokens)
-            if decoding.beams > 1:
-                results = beam_search(stepper, rules)
-            else:
-                results = single_search(stepper, rules, _draws(examples, decoding) if decoding.samples else None)
-        return [self.tokenizer.decode(tokens) for tokens in results]
-
-    def batch(self, examples: Sequence[Example]) -> tuple[Inputs, Targets]:
-        """The network's arguments for these examples, on its device."""
-        inputs = make_inputs(examples, self.prompter, self.personas)
-        return self.hardware.move(inputs), self.hardware.move(make_targets(examples, inputs, self.prompter))
+    def _usable(self, disclosures: Sequence[str]) -> list[str]:
+        texts = list(dict.fromkeys(filter(None, map(str.strip, as_list(disclosures)))))
+        if texts and not self.network.reads_disclosures:
+            log.warning("The %s variant reads no disclosures, so these change nothing.", self.config.variant)
+            return []
+        return texts
 
     def _batches(self, split: Split, size: int, title: str) -> Iterator[tuple[list[int], list[Example]]]:
+        self.require_task(split.store.task)
         order = np.arange(len(split.require_examples()))
         if self.config.variant == "flat":
             order = np.argsort(context_lengths(split, self.config.context, self.config.max_tokens), kind="stable")
+        elif self.config.task == "perspective":  # an author's examples share their disclosures
+            order = np.argsort(split.column("speaker"), kind="stable")
         with progress(title) as report:
             for number, indices in enumerate(cut(order, size)):
                 report(number * size / len(split), f"{number * size} of {len(split)}")
-                yield indices, split.examples(indices, self.config.context)
+                yield indices, self.examples(split, indices)
 
     @contextmanager
     def _inference(self) -> Iterator[None]:
         self.network.eval()
         with torch.no_grad(), self.hardware.autocast():
             yield
-
-
-def _draws(examples: Sequence[Example], decoding: Decoding) -> torch.Tensor:
-    """Uniform draws that depend on the seed and the message alone, so persona swaps meet the same luck."""
-    keys = [zlib.crc32(f"{example.conversation_id}/{example.response.id}".encode()) for example in examples]
-    draws = [np.random.default_rng([decoding.seed, key]).random(decoding.max_new_tokens, np.float32) for key in keys]
-    return torch.from_numpy(np.stack(draws))

@@ -1,6 +1,6 @@
-"""The run folder: everything needed to load a model elsewhere, with no backbone download and no pickle."""
+"""The run folder: everything needed to load a model elsewhere, and no pickle."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +13,15 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import PathLike, read_manifest, replacing, write_manifest
 from hetermpc.devices import Hardware
 from hetermpc.model import Model, Origin
-from hetermpc.models.network import Network
 from hetermpc.models.persona_index import PersonaIndex
-from hetermpc.models.tokenizer import SpecialTokens, Tokenizer
-from hetermpc.nn.transformer import Architecture, Transformer
+from hetermpc.models.responder import Roster
+from hetermpc.models.tokenizer import TOKENIZER_FILE
 from hetermpc.progress import log
+from hetermpc.variants import variant_class
 
 FORMAT_VERSION = 1
-MANIFEST, TOKENIZER, WEIGHTS = "run.json", "tokenizer.json", "model.safetensors"
-CHECKPOINT, LOG = "checkpoint.safetensors", "log.jsonl"
-FILES = (WEIGHTS, CHECKPOINT, LOG, TOKENIZER, MANIFEST)
+MANIFEST, WEIGHTS, CHECKPOINT, LOG = "run.json", "model.safetensors", "checkpoint.safetensors", "log.jsonl"
+FILES = (WEIGHTS, CHECKPOINT, LOG, TOKENIZER_FILE, MANIFEST)
 
 
 def load(run: PathLike, device: str = "auto", precision: str = "auto") -> Model:
@@ -43,36 +42,29 @@ def read_run(folder: Path) -> dict[str, Any]:
 
 
 def restore(folder: Path, manifest: dict[str, Any], weights: dict[str, torch.Tensor], hardware: Hardware) -> Model:
-    config, personas = TrainConfig.of(manifest["config"]), PersonaIndex(**manifest["personas"])
-    try:
-        definition = (folder / TOKENIZER).read_text(encoding="utf-8")
-        tokenizer = Tokenizer(definition, SpecialTokens(**manifest["special_tokens"]))
-    except Exception as error:  # the tokenizers library raises nothing narrower
-        raise _damaged(folder / TOKENIZER, error) from None
-    with torch.device("meta"):
-        backbone = Transformer(Architecture(**manifest["architecture"]))
+    config = TrainConfig.of(manifest["config"])
+    roster = Roster(PersonaIndex(**manifest["personas"]), manifest["authors"])
+    here = replace(config, device=str(hardware.device), precision="bfloat16" if hardware.bfloat16 else "float32")
     with torch.random.fork_rng(devices=[]):
-        network = Network(config, backbone, personas)
+        network = variant_class(config.variant).restore(here, roster, folder, manifest["network"])
     try:
-        network.load_state_dict(weights, assign=True)
+        network.load_weights(weights, assign=True)
     except RuntimeError:
         raise _damaged(folder, "its weights do not fit its run.json") from None
-    model = Model(config, network, tokenizer, personas, Origin(**manifest["graphs"]), hardware)
+    model = Model(config, network, roster, Origin(**manifest["graphs"]), hardware)
     model.path, model.metrics = folder, manifest["metrics"]
     return model
 
 
 def describe(model: Model, folder: Path) -> None:
     """Write all of a run but its weights."""
-    with replacing(folder / TOKENIZER) as scratch:
-        scratch.write_text(model.tokenizer.definition, encoding="utf-8")
     content = {
         "metrics": model.metrics,
         "config": asdict(model.config),
         "graphs": asdict(model.origin),
-        "architecture": asdict(model.network.backbone.shape),
-        "special_tokens": asdict(model.tokenizer.special),
+        "network": model.network.describe(folder),
         "personas": model.personas.to_dict(),
+        "authors": model.roster.authors,
     }
     write_manifest(folder / MANIFEST, FORMAT_VERSION, content)
 

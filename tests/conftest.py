@@ -1,7 +1,7 @@
 import pytest
 import torch
 from hypothesis import settings
-from support import FAMILIES, SMALL, chat_rows, save_backbone
+from support import FAMILIES, SMALL, chat_rows, conflict_tables, save_backbone
 
 import hetermpc
 
@@ -10,9 +10,22 @@ settings.load_profile("seeded")
 torch.set_num_threads(1)  # the models are too small to gain from more
 
 
+@pytest.fixture(autouse=True)
+def embedding_cache(tmp_path_factory, monkeypatch):
+    folder = tmp_path_factory.mktemp("cache")
+    monkeypatch.setattr("hetermpc.data_loaders.embeddings.cache_folder", lambda: folder)
+
+
+@pytest.fixture(scope="session")
+def conflicts(tmp_path_factory):
+    *tables, histories = conflict_tables()
+    folder = tmp_path_factory.mktemp("conflicts")
+    return hetermpc.build_graphs(tables, folder, histories=histories, task="perspective", selection="random")
+
+
 @pytest.fixture(scope="session")
 def backbones(tmp_path_factory):
-    return {family: save_backbone(family, tmp_path_factory.mktemp(family)) for family in FAMILIES}
+    return {family: save_backbone(family, tmp_path_factory.mktemp(family)) for family in (*FAMILIES, "gpt2", "chat")}
 
 
 @pytest.fixture(scope="session")

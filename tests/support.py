@@ -10,6 +10,8 @@ import transformers
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from hetermpc.config import TrainConfig
+from hetermpc.data_loaders.corpus import load_conversations
+from hetermpc.data_loaders.sources import sort_sources
 from hetermpc.training.run import new_model
 
 FAMILIES = ("bart", "t5", "bert")
@@ -23,11 +25,17 @@ DESIGNS = [
 ]
 every_design = pytest.mark.parametrize("design", DESIGNS, ids=lambda design: "-".join(map(str, design.values())))
 every_family = pytest.mark.parametrize("family", FAMILIES)
+# Each perspective variant with each family that it runs on.
+every_judge = pytest.mark.parametrize(
+    ("variant", "family"),
+    [(variant, family) for variant in ("graph", "twin", "style", "priming", "user-id") for family in ("bart", "t5")]
+    + [("paa", "gpt2"), ("prompt", "chat"), ("lora", "chat")],
+)
 SMALL = {"graph_width": 12, "graph_heads": 2, "context": 4, "precision": "float32", "device": "cpu"}
 
 WORDS = ["rain", "soup", "piano", "train", "desk", "cat", "blue", "slow", "yes", "no", "maybe", "today"]
 PERSONAS = ["liberal spectator", "conservative expressor", "female liberal avoider", "i keep a cat and a piano", ""]
-_OTHER_WORDS = "i keep a and am with ideology person to replies b c d e ( ) : ."
+_OTHER_WORDS = "i keep a and am with ideology person to replies b c d e ( ) : . nta yta aita for ? my"
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 needs_real_data = pytest.mark.skipif(not SHARED_DATA.is_dir(), reason="the real corpora are not beside this checkout")
@@ -38,8 +46,9 @@ def save_backbone(family, folder):
     backend = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, unk_token="<unk>"))
     backend.normalizer, backend.pre_tokenizer = normalizers.Lowercase(), pre_tokenizers.Whitespace()
     marks = {"bos_token": "<s>", "cls_token": "<s>", "eos_token": "</s>", "sep_token": "</s>"}
+    template = "{% for turn in messages %}<s> {{ turn['content'] }} </s> {% endfor %}<s>"
     transformers.PreTrainedTokenizerFast(
-        tokenizer_object=backend, pad_token="<pad>", unk_token="<unk>", **marks
+        tokenizer_object=backend, chat_template=template, pad_token="<pad>", unk_token="<unk>", **marks
     ).save_pretrained(folder)
     torch.manual_seed(0)
     size = len(words)
@@ -53,6 +62,14 @@ def save_backbone(family, folder):
         ids = {"pad_token_id": 1, "eos_token_id": 2, "decoder_start_token_id": 1}
         config = transformers.T5Config(vocab_size=size, feed_forward_proj="gated-gelu", **sizes, **ids)
         model = transformers.T5ForConditionalGeneration(config)
+    elif family == "gpt2":
+        config = transformers.GPT2Config(
+            vocab_size=size, n_embd=16, n_layer=2, n_head=2, bos_token_id=2, eos_token_id=2
+        )
+        model = transformers.GPT2LMHeadModel(config)
+    elif family == "chat":
+        sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 24}
+        model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=size, **sizes))
     else:
         sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 24}
         model = transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=size, pad_token_id=1, **sizes))
@@ -78,8 +95,8 @@ def shaken_model(backbone, graphs, **settings):
 def logits_of(model, examples):
     """The teacher-forced logits of each example."""
     with torch.no_grad():
-        logits = model.network.backbone.logits(model.network(*model.batch(examples)))
-    return logits.split([len(model.prompter.target(example)) for example in examples])
+        logits = model.network.logits(*model.batch(examples))
+    return logits.split([len(model.network.target(example)) for example in examples])
 
 
 def chat_rows(conversations=12, seed=0, longest=9):
@@ -96,6 +113,32 @@ def chat_rows(conversations=12, seed=0, longest=9):
         for number in range(conversations)
         for index in range(rng.randint(3, longest))
     ]
+
+
+def conflict_tables(seed=0):
+    """Posts, comments and histories, with authors who have from none to six disclosures."""
+    rng = random.Random(seed)
+
+    def words(count):
+        return " ".join(rng.choices(WORDS, k=count))
+
+    posts = [{"post_id": f"p{n}", "title": f"AITA for {words(1 + n % 4)} ?", "selftext": words(9)} for n in range(10)]
+    comments = [
+        {
+            "post_id": f"p{n}",
+            "comment_id": f"c{n}{a}",
+            "author": f"a{a}",
+            "body": f"{rng.choice(['NTA', 'YTA'])} {words(3)}",
+        }
+        for n in range(10)
+        for a in rng.sample(range(7), 4)
+    ]
+    histories = [{"author": f"a{a}", "body": f"I keep my {words(n + 1)} cat."} for a in range(7) for n in range(a)]
+    return posts, comments, histories
+
+
+def load_corpus(source, seed=0, **sources):
+    return load_conversations(sort_sources(source, **sources), seed=seed)
 
 
 def thread(*messages, conversation="c", **columns):

@@ -7,7 +7,7 @@ import click
 
 from hetermpc import __version__
 from hetermpc.cli.making import build_graphs, train
-from hetermpc.cli.using import case_study, evaluate, generate, score
+from hetermpc.cli.using import case_study, evaluate, generate, perspective, score
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.progress import printable
 
@@ -34,7 +34,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[build_graphs, train, generate, evaluate, score, case_study],
+    commands=[build_graphs, train, generate, evaluate, score, case_study, perspective],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="hetermpc")

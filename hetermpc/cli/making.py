@@ -7,7 +7,7 @@ import click
 
 import hetermpc
 from hetermpc.cli.options import PATH, json_option, options_of, show, typed
-from hetermpc.config import PRESETS, TrainConfig
+from hetermpc.config import PRESETS, BuildConfig, TrainConfig
 from hetermpc.folders import DEFAULT_GRAPHS, DEFAULT_RUNS
 from hetermpc.progress import log
 
@@ -15,24 +15,24 @@ from hetermpc.progress import log
 @click.command("build-graphs")
 @click.argument("inputs", metavar="[INPUT]...", nargs=-1, type=PATH)
 @click.option("--out", type=PATH, default=DEFAULT_GRAPHS, show_default=True, help="Folder of the store.")
-@click.option("--task", type=click.Choice(["reply"]), default="reply", show_default=True, help="What is predicted.")
-@click.option("--format", help="plain, irc or hu.  [default: found from each file]")
 @click.option("--speakers", type=PATH, help="A table of speakers and their persona attributes.")
+@click.option("--histories", type=PATH, multiple=True, help="A file or folder of what the authors wrote elsewhere.")
 @click.option("--valid", type=PATH, multiple=True, help="A file or folder to validate on.")
 @click.option("--test", type=PATH, multiple=True, help="A file or folder to test on.")
-@click.option("--seed", type=int, default=0, show_default=True, help="Seed of the splits that the input leaves open.")
+@options_of(BuildConfig)
 @json_option
 def build_graphs(inputs: tuple[Path, ...], out: Path, as_json: bool, **options: Any) -> None:
-    """Read conversations into a graph store.
+    """Read conversations, or posts with comments, into a graph store.
 
     Each INPUT is a file or a folder. Without any, the bundled sample is used.
 
     \b
     Example:
       hetermpc build-graphs chat.csv --speakers people.csv --out chat-graphs
+      hetermpc build-graphs comments.csv posts.json --task perspective --histories users/
     """
-    options |= {name: options[name] or None for name in ("valid", "test")}
-    store = hetermpc.build_graphs(inputs or None, out, **options)
+    options |= {name: options[name] or None for name in ("histories", "valid", "test")}
+    store = hetermpc.build_graphs(inputs or None, out, **typed(options))
     log.info("Saved the graphs in %s.", out)
     show({**store.summary, "out": str(out)}, as_json)
 

@@ -47,7 +47,6 @@ def typed(options: Mapping[str, Any]) -> dict[str, Any]:
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object and nothing else.")
 run_options = combine(
     click.option("--run", type=PATH, help="A run folder.  [default: the latest under hetermpc-runs]"),
-    click.option("--graphs", type=PATH, help="A graph store.  [default: the one that the run was trained on]"),
     options_of(TrainConfig, only=("device", "precision")),
 )
 

@@ -2,6 +2,7 @@
 
 import json
 import time
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,6 +21,9 @@ if TYPE_CHECKING:
     from hetermpc.graphs.split import Split
     from hetermpc.model import Model
 
+graphs_option = click.option(
+    "--graphs", type=PATH, help="A graph store.  [default: the one that the run was trained on]"
+)
 split_option = click.option(
     "--split", type=click.Choice(SPLITS), default="test", show_default=True, help="Which examples."
 )
@@ -49,6 +53,7 @@ def _split(model: "Model", options: dict[str, Any]) -> "Split":
 
 @click.command()
 @run_options
+@graphs_option
 @split_option
 @limit_option
 @click.option("--out", type=PATH, default="responses.jsonl", show_default=True, help="The JSON Lines file to write.")
@@ -76,6 +81,7 @@ def generate(out: Path, as_json: bool, **options: Any) -> None:
 
 @click.command()
 @run_options
+@graphs_option
 @split_option
 @limit_option
 @options_of(Decoding)
@@ -121,14 +127,17 @@ def score(hypotheses: Path, references: Path, as_json: bool) -> None:
 @click.option("--speaker", help="Generate a new reply by this person, at the end of FILE.")
 @click.option("--reply-to", metavar="ID", help="The message that the new reply answers.  [default: the last]")
 @click.option("--speakers", type=PATH, help="A speakers file for FILE.")
+@click.option("--author", "authors", multiple=True, help="For a perspective run: an author to show; repeatable.")
+@click.option("--situation", help="For a perspective run: a new situation, in place of a stored post.")
 @run_options
+@graphs_option
 @options_of(Decoding)
 @json_option
 def case_study(file: Path | None, graphs: Path | None, as_json: bool, **options: Any) -> None:
     """Show how one response changes with the persona.
 
     The conversation comes from the graph store, or from your own FILE. Without a swap, the speaker takes
-    each other behaviour in turn.
+    each other behaviour in turn. With a perspective run, several authors judge one situation.
 
     \b
     Example:
@@ -137,10 +146,37 @@ def case_study(file: Path | None, graphs: Path | None, as_json: bool, **options:
     if file and graphs:
         raise InputError("The conversation comes from FILE or from --graphs. Give one of them.")
     model = _model(options)
-    study = hetermpc.case_study(model, hetermpc.load_graphs(graphs) if graphs else file, **typed(options))
+    store = hetermpc.load_graphs(graphs) if graphs else None
+    given = {name: value for name, value in typed(options).items() if value != ()}
+    from hetermpc.reports.terminal import print_authors, print_case_study
+
+    if file or given.keys() & {"swap_persona", "swap_addressee", "message", "speaker", "reply_to", "speakers"}:
+        model.require_task("reply")
+    if model.config.task == "perspective" or given.keys() & {"authors", "situation"}:
+        study, print_study = hetermpc.compare_authors(model, store, **given), print_authors
+    else:
+        study, print_study = hetermpc.case_study(model, file or store, **given), print_case_study
     if as_json:
         show(study, as_json)
     else:
-        from hetermpc.reports.terminal import print_case_study
+        print_study(study)
 
-        print_case_study(study)
+
+@click.command()
+@click.argument("situation")
+@click.option("--disclosure", "disclosures", multiple=True, help="Something the author has written; repeatable.")
+@click.option("--disclosures-file", type=PATH, help="More of them, one a line.")
+@click.option("--author", help="The author's name, which only a `user-id` run reads.")
+@run_options
+@options_of(Decoding)
+@json_option
+def perspective(disclosures: tuple[str, ...], disclosures_file: Path | None, as_json: bool, **options: Any) -> None:
+    """Generate one author's comment and verdict on SITUATION.
+
+    \b
+    Example:
+      hetermpc perspective "AITA for skipping my cousin's move?" --disclosure "I always help my family."
+    """
+    texts = [*disclosures, *(read_lines(disclosures_file) if disclosures_file else ())]
+    model = _model(options)
+    show(asdict(model.perspective(disclosures=texts, **typed(options))), as_json)

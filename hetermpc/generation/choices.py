@@ -1,13 +1,16 @@
 """Which next tokens are allowed, and which one sampling takes."""
 
 import math
+import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from hetermpc.config import Decoding
+from hetermpc.graphs.examples import Example
 
 _LIKELY_TOKENS = 1024  # a nucleus usually lies within these, which spares sorting the whole vocabulary
 
@@ -58,3 +61,10 @@ def sample(logits: Tensor, decoding: Decoding, draws: Tensor) -> Tensor:
     weights, tokens = sampling_weights(logits, decoding)
     running = weights.cumsum(1)
     return tokens.gather(1, torch.searchsorted(running, draws[:, None] * running[:, -1:]))[:, 0]
+
+
+def luck_of(examples: Sequence[Example], decoding: Decoding) -> Tensor:
+    """[R, max_new_tokens] uniform draws from the seed and the message alone, so persona swaps meet the same luck."""
+    keys = [zlib.crc32(f"{example.conversation_id}/{example.response.id}".encode()) for example in examples]
+    draws = [np.random.default_rng([decoding.seed, key]).random(decoding.max_new_tokens, np.float32) for key in keys]
+    return torch.from_numpy(np.stack(draws))

@@ -1,22 +1,26 @@
 """The decoder, one token at a time, for rows that come and go."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 import torch
 from torch import Tensor
 
 from hetermpc.devices import Hardware
 from hetermpc.models.batch import Inputs
-from hetermpc.models.network import Network
 from hetermpc.nn.cache import Cache
 from hetermpc.nn.packing import Sequences
+
+if TYPE_CHECKING:
+    from hetermpc.models.network import Network
 
 
 class Stepper:
     """A row is a response or one of its beams. Rows stay in the order of their responses."""
 
-    def __init__(self, network: Network, inputs: Inputs, hardware: Hardware, max_new_tokens: int) -> None:
-        self.network, self.hardware, self.layout = network, hardware, inputs.layout
-        self.memory = network.encode(hardware.move(inputs))
+    def __init__(self, network: "Network", inputs: Inputs, hardware: Hardware, max_new_tokens: int) -> None:
+        self.network, self.hardware, self.inputs = network, hardware, inputs
+        self.memories = network.encode(hardware.move(inputs))
         prefixes = Sequences.of(inputs.prefixes, share_rows=False)
         self.cache = Cache(prefixes.grid.width + max_new_tokens)
         self.responses = np.arange(len(inputs.prefixes))  # of each row
@@ -33,9 +37,7 @@ class Stepper:
         self.logits = self._read(step)
 
     def _read(self, tokens: Sequences) -> Tensor:
-        move, responses = self.hardware.move, self.responses[tokens.owners.numpy()]
-        queries = self.layout.queries(responses)
-        states = self.network.decode(
-            move(tokens), move(torch.from_numpy(responses)), move(queries), self.memory, self.cache
-        )
+        move, responses = self.hardware.move, torch.from_numpy(self.responses)[tokens.owners]
+        queries = self.inputs.queries(responses)
+        states = self.network.decode(move(tokens), move(responses), move(queries), self.memories, self.cache)
         return self.network.backbone.logits(states.index_select(0, move(tokens.starts + tokens.lengths - 1)))

@@ -10,7 +10,7 @@ from torch.nn import functional
 from hetermpc.config import TrainConfig
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, NODE_TYPES, PERSONA, UTTERANCE
-from hetermpc.models.batch import Nodes
+from hetermpc.models.graph_inputs import Nodes
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
 from hetermpc.nn.graph_attention import Edges, NodeStates
 from hetermpc.nn.graph_layer import GraphLayer, unit_scale
@@ -53,7 +53,7 @@ class GraphEncoder(nn.Module):
         """`x` is the embedded texts, [N, D]."""
         edges = Edges.of(nodes.graph, x.device)
         shared = len(encoder.blocks) - len(self.layers) * self.interleaved
-        x = encoder.run(x, texts, shared)
+        x = encoder.run(encoder.start(x, texts), texts, shared)
         if self.interleaved:
             states = self._starting_states(texts.mean(x), nodes)
             x, states = self._interleave(encoder, shared, x, states, nodes, edges)
@@ -63,7 +63,8 @@ class GraphEncoder(nn.Module):
             for layer in self.layers:
                 states = layer(states, edges)
         steering = (states[UTTERANCE].index_select(0, nodes.responses) - self.response) * self.steering_scale
-        return Encoded(torch.cat([x, self.norm(torch.cat([states[kind] for kind in NODE_TYPES]))]), steering)
+        node_states = self.norm(torch.cat([states[kind] for kind in NODE_TYPES]))
+        return Encoded(torch.cat([x[: nodes.message_tokens], node_states]), steering)
 
     def _starting_states(self, pooled: Tensor, nodes: Nodes) -> NodeStates:
         pooled = functional.pad(unit_scale(pooled), (0, 0, 0, 1))  # the last row stands for no text
@@ -81,8 +82,9 @@ class GraphEncoder(nn.Module):
         self, encoder: Stack, first_block: int, x: Tensor, states: NodeStates, nodes: Nodes, edges: Edges
     ) -> tuple[Tensor, NodeStates]:
         """A message's node is its first token. The graph rewrites it, and the next block spreads the news."""
-        assert nodes.copies is not None and nodes.copied_tokens is not None
-        x, view, firsts = x.index_select(0, nodes.copied_tokens), encoder.view(nodes.copies), nodes.copies.starts
+        assert nodes.copies is not None
+        texts = nodes.copies.texts
+        x, view, firsts = x.index_select(0, nodes.copies.tokens), encoder.view(texts), texts.starts
         for index, layer in enumerate(self.layers, first_block):
             first_tokens = x.index_select(0, firsts)
             scale = first_tokens.square().mean(1, keepdim=True).sqrt()  # in the thousands inside T5

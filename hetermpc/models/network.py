@@ -1,87 +1,126 @@
-"""The network of every variant: a pretrained backbone, a graph encoder, and biased cross-attention."""
+"""A pretrained encoder-decoder on packed tokens. Variants change what it reads, and how."""
 
-import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, ClassVar, Self
 
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 
-from hetermpc.config import TrainConfig
-from hetermpc.models.batch import Inputs, Targets
-from hetermpc.models.graph_encoder import GraphEncoder
-from hetermpc.models.persona_index import PersonaIndex
-from hetermpc.models.roles import STARTING_BIAS
-from hetermpc.nn.attention import KeysValues, View
+from hetermpc.config import Decoding, TrainConfig
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.devices import Hardware
+from hetermpc.generation.search import search
+from hetermpc.graphs.examples import Example
+from hetermpc.models.batch import Inputs, Source, Targets
+from hetermpc.models.memory import Memory
+from hetermpc.models.responder import Responder, Roster
+from hetermpc.models.tokenizer import SpecialTokens, Tokenizer, Tokens
 from hetermpc.nn.cache import Cache
 from hetermpc.nn.loss import head_loss
 from hetermpc.nn.packing import Grid, Sequences
-from hetermpc.nn.transformer import Transformer
+from hetermpc.nn.transformer import Architecture, Stack, Transformer
+
+_RATES_AT_WIDTH_768 = {"bart": 1e-4, "bert": 1e-4, "gpt2": 1e-4, "t5": 3e-4}
 
 
-@dataclass
-class Memory:
-    """The encoder's output as each decoder block reads it, computed once for all tokens and beams."""
+class Network(Responder):
+    families: ClassVar[tuple[str, ...]] = ("bart", "t5", "bert")
 
-    seen: list[KeysValues]
-    biases: list[Tensor]  # [R, H or 1, K]
-    steering: Tensor | None  # [R, D]
+    def __init__(self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, roster: Roster) -> None:
+        super().__init__(config, tokenizer.special.end)
+        self.backbone, self.tokenizer, self.special = backbone, tokenizer, tokenizer.special
+        self.opening = tuple(self.special.opening)
+        self.max_input = min(config.max_input_tokens, backbone.shape.max_positions)
+        self._encode = lru_cache(maxsize=2**16)(tokenizer.encode)
+        if config.max_tokens > (most := (backbone.shape.max_positions - 32) // 3):
+            raise InputError(
+                f"max_tokens is {config.max_tokens}, but a message and two personas must fit the backbone's "
+                f"{backbone.shape.max_positions} positions. Use at most {most}."
+            )
 
-    def sources(self, responses: Tensor, queries: Grid) -> Iterator[tuple[KeysValues, View]]:
-        # A padding query borrows the first response's view, so that its softmax is not over nothing.
-        owners = queries.pad(responses)
-        for seen, bias in zip(self.seen, self.biases, strict=True):
-            yield seen, View(queries, bias.index_select(0, owners.flatten()).unflatten(0, owners.shape).transpose(1, 2))
+    @classmethod
+    def extra_tokens(cls, config: TrainConfig) -> int:
+        return 0
 
+    @classmethod
+    def start(cls, config: TrainConfig, roster: Roster) -> Self:
+        from hetermpc.models.pretrained import load_backbone  # Transformers is slow to import, and only needed here
 
-class Network(nn.Module):
-    def __init__(self, config: TrainConfig, backbone: Transformer, personas: PersonaIndex) -> None:
-        super().__init__()
-        self.backbone = backbone
-        self.graph: GraphEncoder | None = None
-        self.role_bias: nn.Parameter | None = None  # [roles, decoder blocks, H]
-        if config.variant != "flat":
-            self.graph = GraphEncoder(config, backbone, personas)
-            start = torch.tensor(list(STARTING_BIAS.values()))[:, None, None]
-            self.role_bias = nn.Parameter(start.repeat(1, backbone.shape.decoder_layers, backbone.shape.heads))
+        return cls(
+            config, *load_backbone(config.backbone, cls.families, config.dropout, cls.extra_tokens(config)), roster
+        )
 
-    def encode(self, inputs: Inputs) -> Memory:
-        encoder, layout = self.backbone.encoder, inputs.layout
-        x = encoder.start(self.backbone.embed(inputs.texts.ids), inputs.texts)
-        if self.graph is not None:
-            states, steering = self.graph(encoder, x, inputs.texts, inputs.nodes)
-        else:
-            states, steering = encoder.finish(encoder.run(x, inputs.texts)), None
+    @classmethod
+    def restore(cls, config: TrainConfig, roster: Roster, folder: Path, description: Mapping[str, Any]) -> Self:
+        with torch.device("meta"):
+            backbone = Transformer(Architecture(**description["architecture"]))
+        return cls(config, backbone, Tokenizer.read(folder, SpecialTokens(**description["special_tokens"])), roster)
 
-        def spread(table: Tensor, index: Tensor) -> Tensor:
-            return table.index_select(0, index.flatten()).unflatten(0, index.shape)
+    def describe(self, folder: Path) -> dict[str, Any]:
+        self.tokenizer.write(folder)
+        return {"architecture": asdict(self.backbone.shape), "special_tokens": asdict(self.special)}
 
-        if self.role_bias is not None:
-            link_biases = spread(self.role_bias, layout.roles).sum(1)
-        else:
-            link_biases = states.new_zeros(len(layout.roles), self.backbone.shape.decoder_layers, 1)
-        link_biases = functional.pad(link_biases, (0, 0, 0, 0, 0, 1), value=-math.inf)
-        biases = spread(link_biases, layout.links).permute(2, 0, 3, 1).contiguous()  # [blocks, R, H, K]
-        seen = [
-            KeysValues(spread(block.cross.key(states), layout.keys), spread(block.cross.value(states), layout.keys))
-            for block in self.backbone.decoder.layers()
-        ]
-        return Memory(seen, list(biases), steering)
+    @property
+    def default_rate(self) -> float:
+        """Narrower models take larger steps."""
+        return _RATES_AT_WIDTH_768[self.backbone.shape.family] * 768 / self.backbone.shape.width
+
+    def tokenize(self, text: str, limit: int | None = None) -> Tokens:
+        return self._encode(text, self.config.max_tokens if limit is None else limit)
+
+    def sentence(self, text: str, limit: int | None = None) -> Tokens:
+        return (self.special.start, *self.tokenize(text, limit), self.special.end)
+
+    def situation(self, example: Example, room: int = 0) -> Tokens:
+        """The post, cut so that `room` more tokens fit beside it."""
+        return self.sentence(example.parent.text, max(1, self.max_input - room - 2))
+
+    def joined_disclosures(self, example: Example, limit: int) -> Tokens:
+        """The best-ranked disclosures, each closed by an end token, cut at `limit` tokens."""
+        return tuple(token for text in example.disclosures for token in self.sentence(text)[1:])[:limit]
+
+    @abstractmethod
+    def inputs(self, examples: Sequence[Example]) -> Inputs:
+        """Never reads an example's `reference` or `verdict`."""
+
+    def one_sequence_each(self, sequences: Sequence[Tokens]) -> Inputs:
+        return Inputs([Source.of(sequences)], [self.opening] * len(sequences))
+
+    def encode_texts(self, texts: Sequences, encoder: Stack | None = None) -> Tensor:
+        """[N, D]"""
+        return (encoder or self.backbone.encoder)(self.backbone.embed(texts.ids), texts)
+
+    def encode(self, inputs: Inputs) -> list[Memory]:
+        (source,) = inputs.sources
+        return [Memory.of(self.encode_texts(source.texts), source.layout, self.backbone.decoder.cross_attentions())]
 
     def decode(
-        self, tokens: Sequences, responses: Tensor, queries: Grid, memory: Memory, cache: Cache | None = None
+        self, tokens: Sequences, responses: Tensor, queries: Grid, memories: list[Memory], cache: Cache | None = None
     ) -> Tensor:
         """[N, D] states for the output head. `responses`, [N], says whose token each is."""
-        states = self.backbone.decode(tokens, memory.sources(responses, queries), cache)
+        memory = memories[0]
+        states = self.backbone.decode(tokens, memory.readers(self.backbone.decoder, responses, queries), cache)
         # At the output, steering is learnt within an epoch; added to the decoder's input, it made BART diverge.
         return states if memory.steering is None else states + memory.steering.index_select(0, responses)
+
+    def batch(self, examples: Sequence[Example], targets: Sequence[Tokens]) -> tuple[Inputs, Targets]:
+        inputs = self.inputs(examples)
+        return inputs, Targets.of(targets, inputs)
 
     def forward(self, inputs: Inputs, targets: Targets) -> Tensor:
         """The [N, D] states that predict `targets.labels`."""
         states = self.decode(targets.tokens, targets.tokens.owners, targets.queries, self.encode(inputs))
         return states.index_select(0, targets.scored)
 
+    def logits(self, inputs: Inputs, targets: Targets) -> Tensor:
+        return self.backbone.logits(self(inputs, targets))
+
     def loss(self, inputs: Inputs, targets: Targets) -> Tensor:
-        """The summed negative log-likelihood of the response tokens."""
         return head_loss(self(inputs, targets), self.backbone.head_weight, self.backbone.head_bias, targets.labels)
+
+    def respond(self, examples: Sequence[Example], decoding: Decoding, hardware: Hardware) -> list[str]:
+        return [self.tokenizer.decode(tokens) for tokens in search(self, examples, decoding, hardware)]

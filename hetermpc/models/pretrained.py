@@ -1,28 +1,26 @@
-"""Pretrained weights from Transformers, renamed for our Transformer. Only a new training imports this."""
+"""Loading a backbone through Transformers, which a saved run does without."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
 import torch
 import transformers
-from torch import Tensor
 
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.models.conversions import FAMILIES
 from hetermpc.models.tokenizer import SpecialTokens, Tokenizer
-from hetermpc.nn.transformer import ACTIVATIONS, Architecture, Transformer
-
-Weights = dict[str, Tensor]
-BERT_DECODER_LAYERS = 6  # as in HeterMPC
-_PROJECTIONS = ("query", "key", "value", "output")
+from hetermpc.nn.transformer import ACTIVATIONS, Transformer
 
 
-def load_backbone(name: str, dropout: float | None = None, extra_tokens: int = 0) -> tuple[Transformer, Tokenizer]:
+def load_backbone(
+    name: str, families: Sequence[str], dropout: float | None = None, extra_tokens: int = 0
+) -> tuple[Transformer, Tokenizer]:
     """`extra_tokens` adds rows to the embeddings, after the last pretrained one."""
-    source, pretrained_tokenizer = _download(name)
-    shape, weights = _FAMILIES[source.config.model_type][1](source)
+    source, pretrained_tokenizer = _download(name, families)
+    shape, weights = FAMILIES[source.config.model_type][1](source)
     if shape.activation not in ACTIVATIONS:
         raise InputError(f"{name}: its activation is {shape.activation}. Choose one with {', '.join(ACTIVATIONS)}.")
     if dropout is not None:
@@ -33,26 +31,21 @@ def load_backbone(name: str, dropout: float | None = None, extra_tokens: int = 0
         weights[table] = torch.cat([rows, rows.mean(0) + rows.std(0) * torch.randn(extra_tokens, *rows.shape[1:]) / 2])
     with torch.device("meta"):
         backbone = Transformer(replace(shape, vocabulary=shape.vocabulary + extra_tokens))
-    backbone.load_state_dict({key: value.detach().clone() for key, value in weights.items()}, assign=True)
+    backbone.load_state_dict(
+        {key: value.detach().clone(memory_format=torch.contiguous_format) for key, value in weights.items()},
+        assign=True,
+    )
     return backbone, Tokenizer(pretrained_tokenizer.backend_tokenizer.to_str(), special)
 
 
-def _download(name: str) -> tuple[Any, Any]:
-    try:
-        with _quiet():
-            family = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
-            if family not in _FAMILIES:
-                raise InputError(f"{name}: a {family} model. Choose a BART, T5 or BERT backbone.")
-            loader = getattr(transformers, _FAMILIES[family][0])
-            model = loader.from_pretrained(name, dtype=torch.float32, use_safetensors=True)
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
-    except InputError:
-        raise
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{name}: cannot load this backbone ({str(error).splitlines()[0]}). Give the name of a model on "
-            "huggingface.co, or a folder with its config, tokenizer and safetensors weights."
-        ) from None
+def _download(name: str, families: Sequence[str]) -> tuple[Any, Any]:
+    with loading(name):
+        family = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
+        if family not in families:
+            raise InputError(f"{name}: a {family} model. For this variant, choose a {' or '.join(families)} backbone.")
+        loader = getattr(transformers, FAMILIES[family][0])
+        model = loader.from_pretrained(name, dtype=torch.float32, use_safetensors=True)
+        tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     # Without tokenizer files, Transformers makes a tokenizer that holds nothing but special tokens.
     if len(tokenizer) <= len(tokenizer.all_special_ids) + 1:
         raise InputError(f"{name}: no tokenizer files. Save the model's tokenizer in the same folder.")
@@ -60,8 +53,8 @@ def _download(name: str) -> tuple[Any, Any]:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """Transformers reports each unused pre-training weight, and draws its bars even into a log file."""
+def loading(name: str) -> Iterator[None]:
+    """Explain failures, and quieten Transformers, which lists unused weights and draws bars even into a log file."""
     settings = transformers.logging
     level, hide_bars = settings.get_verbosity(), settings.is_progress_bar_enabled() and not sys.stderr.isatty()
     settings.set_verbosity_error()
@@ -69,6 +62,13 @@ def _quiet() -> Iterator[None]:
         settings.disable_progress_bar()
     try:
         yield
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"{name}: cannot load this backbone ({str(error).splitlines()[0]}). Give the name of a model on "
+            "huggingface.co, or a folder with its config, tokenizer and safetensors weights."
+        ) from None
     finally:
         settings.set_verbosity(level)
         if hide_bars:
@@ -81,148 +81,8 @@ def _special_tokens(config: Any, tokenizer: Any, first_extra: int) -> SpecialTok
     elif config.model_type == "bart":
         start, end = tokenizer.bos_token_id, tokenizer.eos_token_id
         opening = [config.decoder_start_token_id, start]
+    elif config.model_type == "gpt2":  # one token does it all
+        start, end, opening = tokenizer.eos_token_id, tokenizer.eos_token_id, [tokenizer.eos_token_id]
     else:  # T5 has no start token; its decoder opens with padding
         start, end, opening = tokenizer.pad_token_id, tokenizer.eos_token_id, [tokenizer.pad_token_id]
     return SpecialTokens(start, end, tokenizer.unk_token_id, opening, sorted(tokenizer.all_special_ids), first_extra)
-
-
-def _gather(modules: dict[str, Any]) -> Weights:
-    return {f"{name}.{key}": value for name, module in modules.items() for key, value in module.named_parameters()}
-
-
-def _attention(name: str, projections: list[Any], norm: Any) -> dict[str, Any]:
-    named = {f"{name}.{role}": layer for role, layer in zip(_PROJECTIONS, projections, strict=True)}
-    return named | {f"{name}_norm": norm}
-
-
-def _feed_forward(block: str, up: Any, down: Any, norm: Any) -> dict[str, Any]:
-    return {f"{block}.feed_forward.up": up, f"{block}.feed_forward.down": down, f"{block}.feed_forward_norm": norm}
-
-
-def _bart(model: Any) -> tuple[Architecture, Weights]:
-    config = model.config
-    shape = Architecture(
-        family="bart",
-        vocabulary=config.vocab_size,
-        width=config.d_model,
-        heads=config.encoder_attention_heads,
-        head_width=config.d_model // config.encoder_attention_heads,
-        hidden_width=config.encoder_ffn_dim,
-        encoder_layers=config.encoder_layers,
-        decoder_layers=config.decoder_layers,
-        activation=config.activation_function,
-        epsilon=1e-5,
-        dropout=config.dropout,
-        attention_dropout=config.attention_dropout,
-        activation_dropout=config.activation_dropout,
-        max_positions=config.max_position_embeddings,
-        tied_head=torch.equal(model.lm_head.weight, model.model.shared.weight),
-        head_bias=bool(model.final_logits_bias.any()),
-        embedding_scale=config.d_model**0.5 if config.scale_embedding else 1.0,
-    )
-    if (config.decoder_attention_heads, config.decoder_ffn_dim) != (shape.heads, shape.hidden_width):
-        raise InputError(f"{config.name_or_path}: its encoder and decoder layers differ in size. Choose another BART.")
-    weights = {"embedding": model.model.shared.weight}
-    weights |= {} if shape.tied_head else {"head": model.lm_head.weight}
-    weights |= {"head_bias": model.final_logits_bias[0]} if shape.head_bias else {}
-    modules = {}
-    for side in ("encoder", "decoder"):
-        stack = getattr(model.model, side)
-        weights[f"{side}.positions"] = stack.embed_positions.weight[stack.embed_positions.offset :]
-        modules[f"{side}.norm"] = stack.layernorm_embedding
-        for index, layer in enumerate(stack.layers):
-            block = f"{side}.blocks.{index}"
-            for ours, theirs in (("attention", "self_attn"), ("cross", "encoder_attn")):
-                if found := getattr(layer, theirs, None):
-                    projections = [found.q_proj, found.k_proj, found.v_proj, found.out_proj]
-                    modules |= _attention(f"{block}.{ours}", projections, getattr(layer, f"{theirs}_layer_norm"))
-            modules |= _feed_forward(block, layer.fc1, layer.fc2, layer.final_layer_norm)
-    return shape, weights | _gather(modules)
-
-
-def _t5(model: Any) -> tuple[Architecture, Weights]:
-    config = model.config
-    shape = Architecture(
-        family="t5",
-        vocabulary=config.vocab_size,
-        width=config.d_model,
-        heads=config.num_heads,
-        head_width=config.d_kv,
-        hidden_width=config.d_ff,
-        encoder_layers=config.num_layers,
-        decoder_layers=config.num_decoder_layers,
-        activation=config.dense_act_fn,
-        epsilon=config.layer_norm_epsilon,
-        dropout=config.dropout_rate,
-        attention_dropout=config.dropout_rate,
-        activation_dropout=config.dropout_rate,
-        max_positions=getattr(config, "n_positions", 512),
-        # The config claims a tied head for every T5, Flan-T5 included, so ask the weights.
-        tied_head=torch.equal(model.lm_head.weight, model.shared.weight),
-        gated=config.is_gated_act,
-        head_scale=config.d_model**-0.5
-        if getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
-        else 1.0,
-        position_buckets=config.relative_attention_num_buckets,
-        max_distance=config.relative_attention_max_distance,
-    )
-    weights = {"embedding": model.shared.weight} | ({} if shape.tied_head else {"head": model.lm_head.weight})
-    modules = {}
-    for side in ("encoder", "decoder"):
-        stack = getattr(model, side)
-        weights[f"{side}.positions"] = stack.block[0].layer[0].SelfAttention.relative_attention_bias.weight
-        modules[f"{side}.norm"] = stack.final_layer_norm
-        for index, layer in enumerate(stack.block):
-            block = f"{side}.blocks.{index}"
-            *attentions, last = layer.layer
-            for ours, sublayer in zip(("attention", "cross"), attentions, strict=False):
-                found = sublayer.SelfAttention if ours == "attention" else sublayer.EncDecAttention
-                modules |= _attention(f"{block}.{ours}", [found.q, found.k, found.v, found.o], sublayer.layer_norm)
-            dense = last.DenseReluDense
-            modules |= _feed_forward(block, dense.wi_0 if shape.gated else dense.wi, dense.wo, last.layer_norm)
-            modules |= {f"{block}.feed_forward.gate": dense.wi_1} if shape.gated else {}
-    return shape, weights | _gather(modules)
-
-
-def _bert(model: Any) -> tuple[Architecture, Weights]:
-    """The decoder copies BERT's first layers, each self-attention serving for its cross-attention too."""
-    config, embeddings, head = model.config, model.bert.embeddings, model.cls.predictions
-    shape = Architecture(
-        family="bert",
-        vocabulary=config.vocab_size,
-        width=config.hidden_size,
-        heads=config.num_attention_heads,
-        head_width=config.hidden_size // config.num_attention_heads,
-        hidden_width=config.intermediate_size,
-        encoder_layers=config.num_hidden_layers,
-        decoder_layers=min(config.num_hidden_layers, BERT_DECODER_LAYERS),
-        activation=config.hidden_act,
-        epsilon=config.layer_norm_eps,
-        dropout=config.hidden_dropout_prob,
-        attention_dropout=config.attention_probs_dropout_prob,
-        activation_dropout=0.0,
-        max_positions=config.max_position_embeddings,
-        tied_head=True,
-        head_bias=True,
-    )
-    weights = {"embedding": embeddings.word_embeddings.weight, "head_bias": head.bias}
-    modules = {"head_transform": head.transform.dense, "head_norm": head.transform.LayerNorm}
-    for side, depth in (("encoder", shape.encoder_layers), ("decoder", shape.decoder_layers)):
-        weights[f"{side}.positions"] = (
-            embeddings.position_embeddings.weight + embeddings.token_type_embeddings.weight[0]
-        )
-        modules[f"{side}.norm"] = embeddings.LayerNorm
-        for index, layer in enumerate(model.bert.encoder.layer[:depth]):
-            block, found = f"{side}.blocks.{index}", layer.attention
-            projections = [found.self.query, found.self.key, found.self.value, found.output.dense]
-            for ours in ("attention", "cross") if side == "decoder" else ("attention",):
-                modules |= _attention(f"{block}.{ours}", projections, found.output.LayerNorm)
-            modules |= _feed_forward(block, layer.intermediate.dense, layer.output.dense, layer.output.LayerNorm)
-    return shape, weights | _gather(modules)
-
-
-_FAMILIES: dict[str, tuple[str, Callable[[Any], tuple[Architecture, Weights]]]] = {
-    "bart": ("BartForConditionalGeneration", _bart),
-    "t5": ("T5ForConditionalGeneration", _t5),
-    "bert": ("BertForMaskedLM", _bert),
-}

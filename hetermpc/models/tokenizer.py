@@ -2,10 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import tokenizers
 
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.files import replacing
+
 Tokens = tuple[int, ...]
+TOKENIZER_FILE = "tokenizer.json"
 _MOST_CHARACTERS_PER_TOKEN = 64  # the rest of a long message is cut before it is tokenised
 
 
@@ -27,6 +32,18 @@ class Tokenizer:
         self._backend.no_truncation()
         self._backend.encode_special_tokens = True  # a typed "</s>" is text
         self._reserved = frozenset(special.reserved)
+
+    @classmethod
+    def read(cls, folder: Path, special: SpecialTokens) -> "Tokenizer":
+        path = folder / TOKENIZER_FILE
+        try:
+            return cls(path.read_text(encoding="utf-8"), special)
+        except Exception as error:  # the tokenizers library raises nothing narrower
+            raise InputError(f"{path}: missing or damaged ({error}). Copy the whole run folder again.") from None
+
+    def write(self, folder: Path) -> None:
+        with replacing(folder / TOKENIZER_FILE) as scratch:
+            scratch.write_text(self.definition, encoding="utf-8")
 
     def encode(self, text: str, limit: int) -> Tokens:
         ids = self._backend.encode(text[: limit * _MOST_CHARACTERS_PER_TOKEN], add_special_tokens=False).ids

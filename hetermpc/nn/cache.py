@@ -12,7 +12,13 @@ class Cache:
     def __init__(self, capacity: int) -> None:
         self.capacity = capacity
         self.positions: Tensor | None = None  # [G, K]
+        self._second: Cache | None = None
         self.layers: dict[int, Tensor] = {}  # [capacity, 2, G, H * C]: time first, so that the filled part is dense
+
+    def second(self) -> "Cache":
+        """The cache of a second decoder, whose rows follow this one's."""
+        self._second = self._second or Cache(self.capacity)
+        return self._second
 
     def advance(self, positions: Tensor) -> Tensor:
         """Open columns for tokens at these [G, Q] positions, and return the positions of all columns."""
@@ -31,6 +37,8 @@ class Cache:
     def select(self, rows: Tensor) -> None:
         """Keep these rows, in this order. A row may repeat."""
         assert self.positions is not None
+        if self._second:
+            self._second.select(rows)
         self.positions = self.positions.index_select(0, rows)
         filled = self.positions.shape[1]
         for layer, old in self.layers.items():

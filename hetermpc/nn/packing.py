@@ -11,6 +11,11 @@ from torch import Tensor
 PADDING = -1
 
 
+def lookup(table: Tensor, index: Tensor) -> Tensor:
+    """`table[index]`, with a backward pass that is quick and repeatable on a CPU."""
+    return table.index_select(0, index.flatten()).unflatten(0, index.shape)
+
+
 @dataclass
 class Grid:
     cells: Tensor  # [N] each token's index in the flattened grid
@@ -71,6 +76,20 @@ class Sequences:
         """[N, D] -> [S, D]"""
         sums = states.new_zeros(len(self.lengths), states.shape[1]).index_add(0, self.owners, states)
         return sums / self.lengths[:, None]
+
+
+@dataclass
+class Copies:
+    """Chosen sequences, repeated for responses that each change their own."""
+
+    texts: Sequences
+    tokens: Tensor  # [N] the original token behind each
+
+    @classmethod
+    def of(cls, originals: Sequences, chosen: Sequence[int], share_rows: bool = True) -> "Copies":
+        parts = originals.ids.split(originals.lengths.tolist())
+        texts = Sequences.of([parts[index].tolist() for index in chosen], share_rows)
+        return cls(texts, originals.starts[list(chosen)][texts.owners] + texts.positions)
 
 
 def _next_fit(lengths: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""One encoder-decoder Transformer that takes the weights of BART, T5 or BERT, and runs on packed tokens."""
+"""One Transformer that takes the weights of BART, T5, BERT or GPT-2, and runs on packed tokens."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -14,7 +14,8 @@ from hetermpc.nn.cache import Cache
 from hetermpc.nn.dropout import dropout
 from hetermpc.nn.packing import PADDING, Sequences
 
-ACTIVATIONS = {
+Reader = Callable[[Tensor], Tensor]  # what a decoder block does between self-attention and feed-forward
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": functional.gelu,
     "gelu_new": partial(functional.gelu, approximate="tanh"),
     "relu": functional.relu,
@@ -24,7 +25,7 @@ ACTIVATIONS = {
 
 @dataclass(frozen=True)
 class Architecture:
-    family: str  # bart, t5 or bert
+    family: str  # bart, t5, bert or gpt2
     vocabulary: int
     width: int
     heads: int
@@ -48,8 +49,13 @@ class Architecture:
 
     @property
     def t5_style(self) -> bool:
-        """RMS norm before each sublayer, relative positions, no biases and unscaled attention scores."""
+        """RMS norm, relative positions, no biases and unscaled attention scores."""
         return self.family == "t5"
+
+    @property
+    def norm_first(self) -> bool:
+        """Normalise before each sublayer and after the last block, not after each sublayer and the embeddings."""
+        return self.family in ("t5", "gpt2")
 
     def norm(self) -> nn.Module:
         return (nn.RMSNorm if self.t5_style else nn.LayerNorm)(self.width, self.epsilon)
@@ -77,25 +83,25 @@ class FeedForward(nn.Module):
 class Block(nn.Module):
     def __init__(self, shape: Architecture, index: int, is_decoder: bool) -> None:
         super().__init__()
-        self.index, self.norm_first, self.rate = index, shape.t5_style, shape.dropout
+        self.index, self.norm_first, self.rate = index, shape.norm_first, shape.dropout
         self.attention, self.attention_norm = shape.attention(), shape.norm()
-        if is_decoder:
+        if is_decoder and shape.encoder_layers:
             self.cross, self.cross_norm = shape.attention(), shape.norm()
         self.feed_forward, self.feed_forward_norm = FeedForward(shape), shape.norm()
 
-    def forward(
-        self, x: Tensor, view: View, source: tuple[KeysValues, View] | None = None, cache: Cache | None = None
-    ) -> Tensor:
-        """[N, D] -> [N, D]. `source` is what a decoder reads of the encoder."""
+    def forward(self, x: Tensor, view: View, reader: Reader | None = None, cache: Cache | None = None) -> Tensor:
+        """[N, D] -> [N, D]"""
 
         def attend_to_self(x: Tensor) -> Tensor:
             seen = KeysValues(view.queries.pad(self.attention.key(x)), view.queries.pad(self.attention.value(x)))
             return self.attention(x, cache.extend(self.index, seen) if cache else seen, view)
 
         x = self._residual(x, attend_to_self, self.attention_norm)
-        if source is not None:
-            x = self._residual(x, lambda x: self.cross(x, *source), self.cross_norm)
-        return self._residual(x, self.feed_forward, self.feed_forward_norm)
+        return self._residual(reader(x) if reader else x, self.feed_forward, self.feed_forward_norm)
+
+    def read(self, x: Tensor, seen: KeysValues, view: View) -> Tensor:
+        """The usual reader: cross-attention."""
+        return self._residual(x, lambda x: self.cross(x, seen, view), self.cross_norm)
 
     def _residual(self, x: Tensor, sublayer: Callable[[Tensor], Tensor], norm: nn.Module) -> Tensor:
         x = x + dropout(sublayer(norm(x) if self.norm_first else x), self.rate * self.training)
@@ -110,14 +116,17 @@ class Stack(nn.Module):
         self.shape, self.is_decoder = shape, is_decoder
         table = (shape.position_buckets, shape.heads) if shape.t5_style else (shape.max_positions, shape.width)
         self.positions = nn.Parameter(torch.empty(table))
-        self.norm = shape.norm()  # after the last block in T5; after the embeddings otherwise
+        self.norm = shape.norm()
         depth = shape.decoder_layers if is_decoder else shape.encoder_layers
         self.blocks = nn.ModuleList(Block(shape, index, is_decoder) for index in range(depth))
 
+    def forward(self, embedded: Tensor, tokens: Sequences) -> Tensor:
+        """A whole encoder: [N, D] -> [N, D]"""
+        return self.finish(self.run(self.start(embedded, tokens), tokens))
+
     def start(self, embedded: Tensor, tokens: Sequences) -> Tensor:
-        if not self.shape.t5_style:
-            embedded = self.norm(embedded + functional.embedding(tokens.positions, self.positions))
-        return dropout(embedded, self.shape.dropout * self.training)
+        x = embedded if self.shape.t5_style else embedded + functional.embedding(tokens.positions, self.positions)
+        return dropout(x if self.shape.norm_first else self.norm(x), self.shape.dropout * self.training)
 
     def run(self, x: Tensor, tokens: Sequences, depth: int | None = None) -> Tensor:
         """An encoder's first `depth` blocks, or all of them."""
@@ -129,8 +138,12 @@ class Stack(nn.Module):
     def layers(self) -> list[Block]:
         return [block for block in self.blocks if isinstance(block, Block)]
 
+    def cross_attentions(self) -> list[Attention]:
+        return [block.cross for block in self.layers()]
+
     def finish(self, x: Tensor) -> Tensor:
-        return dropout(self.norm(x), self.shape.dropout * self.training) if self.shape.t5_style else x
+        x = self.norm(x) if self.shape.norm_first else x
+        return dropout(x, self.shape.dropout * self.training) if self.shape.t5_style else x
 
     def view(self, tokens: Sequences, cache: Cache | None = None) -> View:
         """Each token sees its own sequence; in a decoder, only up to itself."""
@@ -160,7 +173,7 @@ class Stack(nn.Module):
 
     @property
     def last_norm(self) -> nn.Module:
-        return self.norm if self.shape.t5_style else self.layers()[-1].feed_forward_norm
+        return self.norm if self.shape.norm_first else self.layers()[-1].feed_forward_norm
 
 
 class Transformer(nn.Module):
@@ -168,7 +181,9 @@ class Transformer(nn.Module):
         super().__init__()
         self.shape = shape
         self.embedding = nn.Parameter(torch.empty(shape.vocabulary, shape.width))
-        self.encoder, self.decoder = Stack(shape, is_decoder=False), Stack(shape, is_decoder=True)
+        if shape.encoder_layers:
+            self.encoder = Stack(shape, is_decoder=False)
+        self.decoder = Stack(shape, is_decoder=True)
         self.head = None if shape.tied_head else nn.Parameter(torch.empty(shape.vocabulary, shape.width))
         self.head_bias = nn.Parameter(torch.empty(shape.vocabulary)) if shape.head_bias else None
         if shape.family == "bert":
@@ -178,14 +193,14 @@ class Transformer(nn.Module):
         return functional.embedding(ids, self.embedding) * self.shape.embedding_scale
 
     def decode(
-        self, tokens: Sequences, sources: Iterable[tuple[KeysValues, View]], cache: Cache | None = None
+        self, tokens: Sequences, readers: Iterable[Reader], cache: Cache | None = None, decoder: Stack | None = None
     ) -> Tensor:
-        """The [N, D] states that the output head reads."""
-        x = self.decoder.start(self.embed(tokens.ids), tokens)
-        view = self.decoder.view(tokens, cache)
-        for block, source in zip(self.decoder.blocks, sources, strict=True):
-            x = block(x, view, source, cache)
-        x = self.decoder.finish(x)
+        """The [N, D] states that the output head reads, from our decoder or a copy of it."""
+        decoder = decoder or self.decoder
+        x, view = decoder.start(self.embed(tokens.ids), tokens), decoder.view(tokens, cache)
+        for block, reader in zip(decoder.blocks, readers, strict=True):
+            x = block(x, view, reader, cache)
+        x = decoder.finish(x)
         if self.shape.family == "bert":
             x = self.head_norm(ACTIVATIONS[self.shape.activation](self.head_transform(x)))
         return x * self.shape.head_scale

@@ -5,13 +5,13 @@ from typing import Any
 
 from hetermpc.config import Decoding
 from hetermpc.corpora import training_graphs
-from hetermpc.data_loaders.corpus import Source
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import Persona, overlay
+from hetermpc.data_loaders.sources import Source
 from hetermpc.graphs.examples import Example, Turn
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store import GraphStore
-from hetermpc.graphs.typed import TypedConversation
+from hetermpc.graphs.typed import TypedConversation, as_list
 from hetermpc.model import Model
 
 _CANDIDATES = 200  # examples looked at when the choice is ours
@@ -37,9 +37,10 @@ def case_study(
     `conversation` and `message` choose the reply. With `speaker`, the reply is a new one, to `reply_to` or to
     the last message. Without any swap, the speaker takes each other behaviour in turn.
     """
+    model.require_task("reply")
     model.require_personas()
-    settings, context = Decoding.of(decoding), model.config.context
-    own, addressees = ([model.personas.parse(value) for value in _listed(v)] for v in (swap_persona, swap_addressee))
+    settings = Decoding.of(decoding)
+    own, addressees = ([model.personas.parse(value) for value in as_list(v)] for v in (swap_persona, swap_addressee))
     if source is None:
         source = training_graphs(model.origin.path, model.origin.fingerprint)
     if reply_to is not None and speaker is None:
@@ -47,13 +48,13 @@ def case_study(
     if isinstance(source, GraphStore):
         if speaker is not None or speakers is not None:
             raise InputError("speaker and speakers go with a conversation file. Give one, or leave them out.")
-        example = _stored_reply(source, conversation, message, context, own)
+        example = _stored_reply(model, source, conversation, message, own)
     else:
         typed = TypedConversation(source, model.personas.vocabulary, speakers, conversation)
         example = (
-            _reply(typed.replies(), message, context)
+            _reply(model, typed.replies(), message)
             if speaker is None
-            else typed.next_turn(speaker, reply_to, context)
+            else model.examples(typed.with_reply(speaker, reply_to), [-1])[0]
         )
     if not own and not addressees:
         own = _other_values(model, example)
@@ -71,10 +72,6 @@ def case_study(
         "original": original,
         "swapped": swapped,
     }
-
-
-def _listed(values: str | Sequence[str]) -> Sequence[str]:
-    return [values] if isinstance(values, str) else values
 
 
 def _place(example: Example, turn: Turn) -> dict[str, str | None]:
@@ -97,10 +94,11 @@ def _other_values(model: Model, example: Example) -> list[Persona]:
 
 
 def _stored_reply(
-    store: GraphStore, conversation: str | None, message: str | None, context: int, changes: list[Persona]
+    model: Model, store: GraphStore, conversation: str | None, message: str | None, changes: list[Persona]
 ) -> Example:
+    model.require_task(store.task)
     if conversation is not None:
-        return _reply(store.conversation(conversation), message, context)
+        return _reply(model, store.conversation(conversation), message)
     if message is not None:
         raise InputError("Message ids repeat between conversations. Name the conversation too.")
 
@@ -110,15 +108,14 @@ def _stored_reply(
         alone = response.speaker == response.addressee
         return response.persona is None, idle_swaps, alone, abs(len(example.context) - _SHOWN_MESSAGES)
 
-    split = next(store[name] for name in ("test", "valid", "train") if len(store[name]))
-    return min(split[:_CANDIDATES].examples(context=context), key=unsuitability)
+    return min(model.examples(store.held_out()[:_CANDIDATES]), key=unsuitability)
 
 
-def _reply(replies: Split, message: str | None, context: int) -> Example:
+def _reply(model: Model, replies: Split, message: str | None) -> Example:
     """The reply with this id, or the last one."""
     if not len(replies):
         raise InputError("No message of this conversation replies to another. Ask for a new reply with --speaker.")
-    ids = replies.store.messages["id"].take(replies.rows).to_pylist()
+    ids = replies.column("id")
     if message is not None and message not in ids:
         raise InputError(f"This conversation has no reply {message!r}. Its latest are {', '.join(ids[-10:])}.")
-    return replies.examples([-1 if message is None else ids.index(message)], context)[0]
+    return model.examples(replies, [-1 if message is None else ids.index(message)])[0]

@@ -12,10 +12,22 @@ from hetermpc.progress import printable
 
 _WIDTH_WHEN_PIPED = 150
 _ROOM_FOR_ALL_COLUMNS = 120
+_SHOWN_DISCLOSURES = 3
 
 
 def _text(value: object, style: str = "") -> Text:
     return Text(printable("-" if value is None else str(value)), style=style)
+
+
+def _labelled(text: str, label: str) -> Text:
+    return Text.assemble(_text(text), (f" ({label})" if label else "", "bold"))
+
+
+def _console() -> Console:
+    console = Console()
+    if not console.is_terminal:
+        console.width = max(console.width, _WIDTH_WHEN_PIPED)
+    return console
 
 
 def print_summary(result: Mapping[str, Any], indent: str = "") -> None:
@@ -30,9 +42,7 @@ def print_summary(result: Mapping[str, Any], indent: str = "") -> None:
 
 def print_case_study(study: Mapping[str, Any]) -> None:
     """The slides' table: the conversation, the real reply, then one row for each generated response."""
-    console = Console()
-    if not console.is_terminal:
-        console.width = max(console.width, _WIDTH_WHEN_PIPED)
+    console = _console()
     # On a narrow screen each persona goes under its owner's name.
     people = (
         ["Speaker", "Persona", "Addressee", "Persona"]
@@ -48,8 +58,7 @@ def print_case_study(study: Mapping[str, Any]) -> None:
         cells = [_text(row[name]) for name in ("speaker", "persona", "addressee", "addressee_persona")]
         if len(people) == 2:
             cells = [Text("\n").join(cells[:2]), Text("\n").join(cells[2:])]
-        said = Text.assemble(_text(text), (f" ({label})" if label else "", "bold"))
-        table.add_row(*cells, _text(row["id"]), _text(row["reply_to"]), said)
+        table.add_row(*cells, _text(row["id"]), _text(row["reply_to"]), _labelled(text, label))
 
     for turn in study["context"]:
         add_row(turn, turn["text"])
@@ -60,3 +69,25 @@ def print_case_study(study: Mapping[str, Any]) -> None:
     for case in study["swapped"]:
         add_row({**study, **case}, case["response"], "generated, swapped")
     console.print(table)
+
+
+def print_authors(study: Mapping[str, Any]) -> None:
+    caption = "A weight is what that disclosure adds to the probability of YTA."
+    table = Table(
+        title=_text(study["situation"]), caption=caption, box=box.HORIZONTALS, show_lines=True, pad_edge=False
+    )
+    for heading in ("Author", "P(YTA)", "Comment", "Disclosures that weighed most"):
+        table.add_column(heading, overflow="fold")
+    for case in study["authors"]:
+        comments = [
+            _labelled(case[name], label)
+            for name, label in (("response", "generated"), ("reference", "reference"))
+            if case[name]
+        ]
+        weights = [
+            _text(f"{found['weight']:+.2f} {found['text']}") for found in case["disclosures"][:_SHOWN_DISCLOSURES]
+        ]
+        table.add_row(
+            _text(case["author"]), f"{case['yta_probability']:.2f}", Text("\n").join(comments), Text("\n").join(weights)
+        )
+    _console().print(table)

@@ -31,13 +31,13 @@ class State:
     history: list[dict[str, Any]] = field(default_factory=list)
 
 
-def save_checkpoint(path: Path, network: torch.nn.Module, optimizer: torch.optim.Optimizer, state: State) -> None:
+def save_checkpoint(path: Path, weights: Tensors, optimizer: torch.optim.Optimizer, state: State) -> None:
     moments = {
         f"{_OPTIMIZER}{index}/{name}": value
         for index, entry in optimizer.state_dict()["state"].items()
         for name, value in entry.items()
     }
-    write_tensors(path, network.state_dict() | moments, {"state": json.dumps(asdict(state))})
+    write_tensors(path, weights | moments, {"state": json.dumps(asdict(state))})
 
 
 def read_checkpoint(path: Path) -> tuple[Tensors, dict[int, Tensors], State]:

@@ -15,6 +15,7 @@ import torch
 from hetermpc import runs
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.graphs.batching import batches_by_length, context_lengths, cut, shuffled_by_thread
+from hetermpc.graphs.split import Split
 from hetermpc.graphs.store import GraphStore
 from hetermpc.model import Model
 from hetermpc.progress import log, progress
@@ -23,14 +24,19 @@ from hetermpc.training.interrupts import deferred_interrupts
 from hetermpc.training.optimizer import make_optimizer, set_rates
 
 
+def validation_sample(store: GraphStore, size: int) -> Split:
+    """Whole stretches, the same for every seed and variant."""
+    valid = store["valid"]
+    if not 0 < size < len(valid):
+        return valid
+    return replace(valid, rows=valid.rows[np.sort(shuffled_by_thread(valid, np.random.default_rng(0))[:size])])
+
+
 class Trainer:
     def __init__(self, model: Model, store: GraphStore, folder: Path) -> None:
         self.model, self.config, self.network, self.folder = model, model.config, model.network, folder
-        self.train, self.valid = store["train"], store["valid"]
-        if 0 < self.config.valid_examples < len(self.valid):  # whole stretches, the same for every seed and variant
-            chosen = shuffled_by_thread(self.valid, np.random.default_rng(0))[: self.config.valid_examples]
-            self.valid = replace(self.valid, rows=self.valid.rows[np.sort(chosen)])
-        self.optimizer = make_optimizer(self.network, self.config)
+        self.train, self.valid = store["train"], validation_sample(store, self.config.valid_examples)
+        self.optimizer = make_optimizer(self.network)
         self.state = State()
         batches = math.ceil(len(self.train) / self.config.batch_size) * self.config.oversample
         self.epoch_steps = math.ceil(batches / self.config.accumulate)
@@ -59,7 +65,7 @@ class Trainer:
                 if self._reason_to_stop():
                     break
                 if due or interrupted.is_set() or state.seconds - saved_at >= 60 * config.checkpoint_minutes:
-                    save_checkpoint(self.folder / runs.CHECKPOINT, self.network, self.optimizer, state)
+                    save_checkpoint(self.folder / runs.CHECKPOINT, self.network.weights(), self.optimizer, state)
                     saved_at = time.monotonic() - started
                 if interrupted.is_set():
                     log.warning("Stopped at step %d. Continue with --resume --out %s", state.step, self.folder)
@@ -87,7 +93,7 @@ class Trainer:
         config, state, started = self.config, self.state, time.perf_counter()
         torch.manual_seed(int(np.random.SeedSequence([config.seed, state.step]).generate_state(1)[0]))
         self.network.train()
-        prepared = [self.model.batch(self.train.examples(indices, config.context)) for indices in batches]
+        prepared = [self.model.batch(self.model.examples(self.train, indices)) for indices in batches]
         tokens = sum(len(targets.labels) for _, targets in prepared)
         total = torch.zeros((), device=self.model.hardware.device)
         for inputs, targets in prepared:
@@ -128,7 +134,7 @@ class Trainer:
         perplexity = self.model.perplexity(self.valid) if len(self.valid) else None
         improved = perplexity is None or state.best_perplexity is None or perplexity < state.best_perplexity
         if improved:
-            runs.write_tensors(self.folder / runs.WEIGHTS, self.network.state_dict())
+            runs.write_tensors(self.folder / runs.WEIGHTS, self.network.weights())
             state.best_perplexity, state.best_step = perplexity, state.step
         state.stale_validations = 0 if improved else state.stale_validations + 1
         loss, epoch = state.loss_sum / state.loss_tokens, state.step / self.epoch_steps
@@ -151,7 +157,7 @@ class Trainer:
         if state.loss_tokens:
             self._validate()
         if state.best_step != state.step:
-            self.network.load_state_dict(runs.read_tensors(self.folder / runs.WEIGHTS))
+            self.network.load_weights(runs.read_tensors(self.folder / runs.WEIGHTS))
         self.network.eval()
         return {
             "examples_per_second": state.examples / state.step_seconds,

@@ -2,29 +2,18 @@
 
 import torch
 
-from hetermpc.config import TrainConfig
-from hetermpc.models.network import Network
-from hetermpc.nn.transformer import Architecture
-
-_RATES_AT_WIDTH_768 = {"bart": 1e-4, "bert": 1e-4, "t5": 3e-4}
+from hetermpc.models.responder import Responder
 
 
-def default_rate(shape: Architecture) -> float:
-    """Narrower models take larger steps."""
-    return _RATES_AT_WIDTH_768[shape.family] * 768 / shape.width
-
-
-def make_optimizer(network: Network, config: TrainConfig) -> torch.optim.AdamW:
-    rates = {"backbone": config.lr, "graph": config.graph_lr, "role_bias": config.bias_lr}
-    groups: dict[str, list[tuple[str, torch.nn.Parameter]]] = {}
+def make_optimizer(network: Responder) -> torch.optim.AdamW:
+    groups: dict[float | None, list[torch.nn.Parameter]] = {}
     for name, parameter in network.named_parameters():
-        # Compression carries whole node states, as a backbone layer does, so it must move as slowly.
-        kind = "backbone" if ".compress." in name else name.split(".")[0]
-        groups.setdefault(kind, []).append((name, parameter))
+        if parameter.requires_grad:
+            groups.setdefault(network.learning_rate(name), []).append(parameter)
     return torch.optim.AdamW(
-        [{"params": named, "peak_lr": rates[kind]} for kind, named in groups.items()],
-        eps=config.adam_epsilon,
-        weight_decay=config.weight_decay,
+        [{"params": parameters, "peak_lr": rate} for rate, parameters in groups.items()],
+        eps=network.config.adam_epsilon,
+        weight_decay=network.config.weight_decay,
         fused=True,
     )
 

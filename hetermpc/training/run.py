@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import filelock
 import torch
 
 from hetermpc import runs
-from hetermpc.config import TrainConfig, chosen_settings
+from hetermpc.config import VARIANT_DEFAULTS, TrainConfig, chosen_settings
 from hetermpc.corpora import load_graphs, training_graphs
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import PathLike
@@ -18,13 +18,12 @@ from hetermpc.devices import Hardware
 from hetermpc.folders import DEFAULT_GRAPHS, DEFAULT_RUNS
 from hetermpc.graphs.store import GraphStore
 from hetermpc.model import Model, Origin
-from hetermpc.models.network import Network
 from hetermpc.models.persona_index import PersonaIndex
-from hetermpc.models.prompts import BOUNDARY_TOKENS
+from hetermpc.models.responder import Roster
 from hetermpc.progress import log
-from hetermpc.training.checkpoint import read_checkpoint
-from hetermpc.training.loop import Trainer
-from hetermpc.training.optimizer import default_rate
+from hetermpc.training.checkpoint import State, Tensors, read_checkpoint
+from hetermpc.training.loop import Trainer, validation_sample
+from hetermpc.variants import variant_class
 
 SAMPLE_MINUTES = 4
 _OF_THE_MACHINE = {"device", "precision", "checkpoint_minutes"}
@@ -60,62 +59,82 @@ def train(
             if manifest["metrics"] is not None:
                 log.info("%s has finished training: nothing to resume.", folder)
                 return runs.load(folder, settled.device, settled.precision)
-            trainer = _resume(folder, manifest, settled, store)
-        else:
-            _refuse_occupied(folder, overwrite)
-            if graphs is None:
-                log.info("No graphs given: using %s.", DEFAULT_GRAPHS)
-            store = load_graphs(DEFAULT_GRAPHS if graphs is None else graphs)
-            if store.manifest.get("is_sample") and not chosen.keys() & {"epochs", "max_minutes"}:
-                log.info("This is the sample, so training stops after %d minutes at most.", SAMPLE_MINUTES)
-                chosen["max_minutes"] = SAMPLE_MINUTES
-            trainer = _start(folder, TrainConfig.of(chosen), store)
-        model = trainer.model
-        log.info(
-            "Training %s with %s on %s: %d examples, %d steps an epoch.",
-            *(model.config.variant, model.config.backbone, model.hardware, len(trainer.train), trainer.epoch_steps),
-        )
-        if not len(trainer.valid):
-            log.warning("The store has no validation split, so the last weights will be kept.")
-        model.path, model.metrics = folder, trainer.run()
-        runs.describe(model, folder)
-        (folder / runs.CHECKPOINT).unlink(missing_ok=True)
-    return model
+            return _resume(folder, manifest, settled, store)
+        _refuse_occupied(folder, overwrite)
+        if graphs is None:
+            log.info("No graphs given: using %s.", DEFAULT_GRAPHS)
+        store = load_graphs(DEFAULT_GRAPHS if graphs is None else graphs)
+        if store.manifest.get("is_sample") and not chosen.keys() & {"epochs", "max_minutes"}:
+            log.info("This is the sample, so training stops after %d minutes at most.", SAMPLE_MINUTES)
+            chosen["max_minutes"] = SAMPLE_MINUTES
+        defaults = VARIANT_DEFAULTS.get(chosen.get("variant", ""), {})
+        return _fit(_start(folder, TrainConfig.of(defaults | chosen), store), store, folder)
 
 
 def new_model(config: TrainConfig, store: GraphStore) -> Model:
-    """The pretrained backbone with fresh graph layers."""
-    hardware = Hardware.choose(config.device, config.precision)
-    personas = PersonaIndex.of(store["train"].require_examples().personas())
-    from hetermpc.models.pretrained import load_backbone  # Transformers is slow to import, and only needed here
-
+    """The pretrained backbone with the variant's new layers."""
+    if config.task not in (None, store.task):
+        raise InputError(
+            f"{store.path or 'The graph store'}: built for the {store.task} task. Build it with --task {config.task}."
+        )
+    # A folder is kept by its full path: a chat model's run needs it again.
+    backbone = str(Path(config.backbone).resolve()) if Path(config.backbone).is_dir() else config.backbone
+    config = replace(config, task=store.task, backbone=backbone)
+    hardware, variant = Hardware.choose(config.device, config.precision), variant_class(config.variant)
+    train = store["train"].require_examples()
+    roster = Roster(PersonaIndex.of(train.personas()), variant.authors_to_learn(train.column("speaker")))
     torch.manual_seed(config.seed)
-    backbone, tokenizer = load_backbone(config.backbone, config.dropout, len(BOUNDARY_TOKENS) * config.boundary_tokens)
+    network = variant.start(config, roster)
     if config.lr is None:
-        config = replace(config, lr=default_rate(backbone.shape))
-    origin = Origin(store.path and str(store.path.resolve()), store.fingerprint)
-    return Model(config, Network(config, backbone, personas), tokenizer, personas, origin, hardware)
+        network.config = config = replace(config, lr=network.default_rate)
+    origin = Origin(str(store.path.resolve()) if store.path else None, store.fingerprint, store.manifest["settings"])
+    return Model(config, network, roster, origin, hardware)
 
 
-def _start(folder: Path, config: TrainConfig, store: GraphStore) -> Trainer:
-    trainer = Trainer(new_model(config, store), store, folder)  # anything wrong shows before an old run is removed
+def _start(folder: Path, config: TrainConfig, store: GraphStore) -> Model:
+    model = new_model(config, store)  # anything wrong shows before an old run is removed
     for name in (runs.WEIGHTS, runs.CHECKPOINT, runs.LOG):
         (folder / name).unlink(missing_ok=True)
-    runs.describe(trainer.model, folder)
-    return trainer
+    runs.describe(model, folder)
+    return model
 
 
-def _resume(folder: Path, manifest: dict[str, Any], config: TrainConfig, store: GraphStore) -> Trainer:
+def _resume(folder: Path, manifest: dict[str, Any], config: TrainConfig, store: GraphStore) -> Model:
     if not (folder / runs.CHECKPOINT).exists():
         log.info("%s stopped before its first checkpoint: starting it again.", folder)
-        return _start(folder, config, store)
+        return _fit(_start(folder, config, store), store, folder)
     weights, moments, state = read_checkpoint(folder / runs.CHECKPOINT)
     hardware = Hardware.choose(config.device, config.precision)
-    trainer = Trainer(runs.restore(folder, manifest | {"config": vars(config)}, weights, hardware), store, folder)
-    trainer.continue_from(moments, state)
-    runs.describe(trainer.model, folder)
+    model = runs.restore(folder, manifest | {"config": asdict(config)}, weights, hardware)
+    runs.describe(model, folder)
     log.info("Resuming %s from step %d.", folder, state.step)
-    return trainer
+    return _fit(model, store, folder, (moments, state))
+
+
+def _fit(
+    model: Model, store: GraphStore, folder: Path, progress: tuple[dict[int, Tensors], State] | None = None
+) -> Model:
+    config = model.config
+    if not len(store["valid"]):
+        log.warning("The store has no validation split, so the last weights will be kept.")
+    if any(parameter.requires_grad for parameter in model.network.parameters()):
+        trainer = Trainer(model, store, folder)
+        if progress:
+            trainer.continue_from(*progress)
+        log.info(
+            "Training %s with %s on %s: %d examples, %d steps an epoch.",
+            *(config.variant, config.backbone, model.hardware, len(trainer.train), trainer.epoch_steps),
+        )
+        metrics = trainer.run()
+    else:
+        log.info("%s has nothing to train: validating it as it is.", config.variant)
+        valid = validation_sample(store, config.valid_examples)
+        metrics = {"examples_per_second": None, "valid_perplexity": model.perplexity(valid) if len(valid) else None}
+        runs.write_tensors(folder / runs.WEIGHTS, {})
+    model.path, model.metrics = folder, metrics
+    runs.describe(model, folder)
+    (folder / runs.CHECKPOINT).unlink(missing_ok=True)
+    return model
 
 
 def _resumed_config(folder: Path, manifest: dict[str, Any], chosen: dict[str, Any]) -> TrainConfig:

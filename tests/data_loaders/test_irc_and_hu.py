@@ -3,10 +3,9 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import SHARED_DATA, needs_real_data
+from support import SHARED_DATA, load_corpus, needs_real_data
 
 import hetermpc
-from hetermpc.data_loaders.corpus import load_corpus
 
 LOG = """[10:00] <old> nobody links this line
 [10:01] <ana> my screen is black

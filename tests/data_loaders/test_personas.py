@@ -1,11 +1,10 @@
 from collections import Counter
 
 import pytest
-from support import thread
+from support import load_corpus, thread
 
 import hetermpc
-from hetermpc.corpora import SAMPLE
-from hetermpc.data_loaders.corpus import load_corpus
+from hetermpc.corpora import SAMPLES
 from hetermpc.data_loaders.personas import BEHAVIORS, Persona, parse_persona
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
 
@@ -42,7 +41,7 @@ def test_a_speakers_file_gives_attributes_and_disclosures_but_never_a_gold_text(
     first, second, _ = corpus.conversations[0].messages
     assert first.persona == second.addressee_persona == Persona.of({"behavior": "avoider", "home_town": "oslo"})
     assert second.persona is None
-    assert corpus.speakers["ana"].disclosures == ["I ski."]
+    assert corpus.speakers["ana"].disclosures == [("I ski.", None, "")]
 
 
 def test_a_persona_holds_from_its_row_onwards():
@@ -71,7 +70,7 @@ def test_a_value_of_two_attributes_must_be_named():
 
 
 def test_the_sample_is_large_varied_and_balanced():
-    corpus = load_corpus(SAMPLE)
+    corpus = load_corpus(SAMPLES / "reply")
     replies = [m.text for each in corpus.conversations for m in each.messages if m.reply_to]
     assert len(set(replies)) == len(replies) >= 600
     people = [dict(person.persona.attributes) for person in corpus.speakers.values()]

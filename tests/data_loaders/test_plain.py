@@ -4,10 +4,9 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import chat_rows, thread, write_csv
+from support import chat_rows, load_corpus, thread, write_csv
 
 import hetermpc
-from hetermpc.data_loaders.corpus import load_corpus
 from hetermpc.data_loaders.times import parse_time
 
 HEADER = "conversation_id,id,reply_to,speaker,text\n"

@@ -3,10 +3,9 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from support import chat_rows, thread, write_csv
+from support import chat_rows, load_corpus, thread, write_csv
 
 import hetermpc
-from hetermpc.data_loaders.corpus import load_corpus
 
 
 def splits_of(corpus):

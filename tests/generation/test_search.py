@@ -6,24 +6,12 @@ from support import every_design, every_family, shaken_model
 from hetermpc.config import Decoding, TrainConfig
 from hetermpc.generation.choices import sample, sampling_weights
 from hetermpc.generation.stepper import Stepper
-from hetermpc.models.batch import make_inputs, make_targets
 from hetermpc.training.run import new_model
 
 
-def uncached_next_logits(model, example, tokens, monkeypatch):
-    monkeypatch.setattr(model.prompter, "target", lambda _: (*tokens, 0))
-    inputs = make_inputs([example], model.prompter, model.personas)
-    states = model.network(inputs, make_targets([example], inputs, model.prompter))
-    return model.network.backbone.logits(states)[-1]
-
-
-@every_family
-@every_design
 @torch.no_grad()
-def test_cached_and_uncached_decoding_agree(backbones, graphs, family, design, monkeypatch):
-    model = shaken_model(backbones[family], graphs, **design)
-    examples = graphs["train"].examples(range(20), context=4)
-    stepper = Stepper(model.network, make_inputs(examples, model.prompter, model.personas), model.hardware, 5)
+def assert_cached_equals_uncached(model, examples):
+    stepper = Stepper(model.network, model.network.inputs(examples), model.hardware, 5)
     paths = [(example, ()) for example in examples]
     # Rows go on, end, fork and swap places, as they do in a search.
     for rows in (list(range(20)), [0, 3, 3, 17, 19], [2, 1, 3], [2]):
@@ -31,8 +19,23 @@ def test_cached_and_uncached_decoding_agree(backbones, graphs, family, design, m
         stepper.advance(rows, tokens)
         paths = [(paths[row][0], (*paths[row][1], token)) for row, token in zip(rows, tokens, strict=True)]
         for logits, (example, so_far) in list(zip(stepper.logits, paths, strict=True))[-5:]:
-            expected = uncached_next_logits(model, example, so_far, monkeypatch)
-            torch.testing.assert_close(logits, expected, atol=1e-4, rtol=1e-4)
+            uncached = model.network.logits(*model.batch([example], [(*so_far, 0)]))[-1]
+            torch.testing.assert_close(logits, uncached, atol=1e-4, rtol=1e-4)
+
+
+@every_family
+@every_design
+def test_cached_and_uncached_decoding_agree(backbones, graphs, family, design):
+    model = shaken_model(backbones[family], graphs, **design)
+    assert_cached_equals_uncached(model, model.examples(graphs["train"], range(20)))
+
+
+@pytest.mark.parametrize(
+    ("variant", "family"), [("twin", "t5"), ("style", "t5"), ("style", "bart"), ("user-id", "bart"), ("paa", "gpt2")]
+)
+def test_they_agree_in_the_perspective_variants(backbones, conflicts, variant, family):
+    model = shaken_model(backbones[family], conflicts, variant=variant)
+    assert_cached_equals_uncached(model, model.examples(conflicts["train"], range(20)))
 
 
 @pytest.mark.parametrize("family", ["bart", "t5"])
@@ -44,17 +47,16 @@ def test_greedy_and_beam_search_equal_those_of_transformers(backbones, graphs, f
     lengths = {"min_new_tokens": 2, "max_new_tokens": 12}
     ours = model.respond_to(examples, Decoding(beams=beams, no_repeat_ngram=2, **lengths))
     for example, response in zip(examples, ours, strict=True):
-        prompt = model.prompter.prompt(example)
         theirs = stock.generate(
-            torch.tensor(prompt.sources),
-            decoder_input_ids=torch.tensor([prompt.prefix]),
-            suppress_tokens=model.tokenizer.unspeakable(stock.config.vocab_size),
+            torch.tensor([model.network.transcript(example)]),
+            decoder_input_ids=torch.tensor([model.network.opening]),
+            suppress_tokens=model.network.tokenizer.unspeakable(stock.config.vocab_size),
             no_repeat_ngram_size=2,
             num_beams=beams,
             **lengths,
             **({"early_stopping": True} if beams > 1 else {}),
         )
-        assert response == model.tokenizer.decode(theirs[0].tolist())
+        assert response == model.network.tokenizer.decode(theirs[0].tolist())
 
 
 @every_family

@@ -3,7 +3,7 @@
 import pytest
 import torch
 import transformers
-from support import every_family, logits_of
+from support import FAMILIES, every_family, logits_of
 
 import hetermpc
 from hetermpc.config import TrainConfig
@@ -17,8 +17,8 @@ def assert_equals_transformers(name, graphs):
     stock = transformers.AutoModelForSeq2SeqLM.from_pretrained(name).eval()
     examples = graphs["train"].examples(range(6))
     for example, ours in zip(examples, logits_of(model, examples), strict=True):
-        prompt, target = model.prompter.prompt(example), model.prompter.target(example)
-        theirs = stock(torch.tensor(prompt.sources), decoder_input_ids=torch.tensor([prompt.prefix + target[:-1]]))
+        source, target = model.network.transcript(example), model.network.target(example)
+        theirs = stock(torch.tensor([source]), decoder_input_ids=torch.tensor([model.network.opening + target[:-1]]))
         torch.testing.assert_close(ours, theirs.logits[0, -len(target) :], atol=1e-3, rtol=1e-4)
 
 
@@ -34,11 +34,11 @@ def test_real_checkpoints_give_the_logits_of_transformers(name):
 
 
 def test_bert_encodes_as_in_transformers_and_starts_its_decoder(backbones):
-    backbone, _ = load_backbone(backbones["bert"])
+    backbone, _ = load_backbone(backbones["bert"], FAMILIES)
     stock = transformers.AutoModel.from_pretrained(backbones["bert"]).eval()
     rows = [(0, 5, 6, 7, 8, 9, 2), (0, 4, 2), (0, 9, 2)]
     texts, encoder = Sequences.of(rows), backbone.eval().encoder
-    ours = encoder.run(encoder.start(backbone.embed(texts.ids), texts), texts)
+    ours = encoder(backbone.embed(texts.ids), texts)
     torch.testing.assert_close(ours, torch.cat([stock(torch.tensor([row])).last_hidden_state[0] for row in rows]))
     block, layer = backbone.decoder.blocks[1], stock.encoder.layer[1]
     assert torch.equal(block.cross.key.weight, layer.attention.self.key.weight)
@@ -46,15 +46,22 @@ def test_bert_encodes_as_in_transformers_and_starts_its_decoder(backbones):
     assert block.cross.key.weight.data_ptr() != block.attention.key.weight.data_ptr()
 
 
+def test_gpt2_decodes_as_in_transformers(backbones):
+    backbone, _ = load_backbone(backbones["gpt2"], ["gpt2"])
+    stock, rows = transformers.AutoModelForCausalLM.from_pretrained(backbones["gpt2"]).eval(), [(2, 5, 6, 7), (2, 4)]
+    ours = backbone.logits(backbone.eval().decode(Sequences.of(rows), [None, None]))
+    torch.testing.assert_close(ours, torch.cat([stock(torch.tensor([row])).logits[0] for row in rows]))
+
+
 @every_family
 def test_typed_special_tokens_stay_text(backbones, family):
-    _, tokenizer = load_backbone(backbones[family])
+    _, tokenizer = load_backbone(backbones[family], FAMILIES)
     assert not {tokenizer.special.start, tokenizer.special.end} & set(tokenizer.encode("yes </s> <s> <pad> no", 20))
 
 
 def test_unusable_backbones_are_explained(tmp_path):
     with pytest.raises(hetermpc.InputError, match="cannot load this backbone"):
-        load_backbone(str(tmp_path))
+        load_backbone(str(tmp_path), FAMILIES)
     transformers.GPT2Config().save_pretrained(tmp_path)
-    with pytest.raises(hetermpc.InputError, match="BART, T5 or BERT"):
-        load_backbone(str(tmp_path))
+    with pytest.raises(hetermpc.InputError, match="bart or t5 or bert"):
+        load_backbone(str(tmp_path), FAMILIES)

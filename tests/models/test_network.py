@@ -51,7 +51,9 @@ def test_no_gradient_flows_from_a_response_to_its_gold_text_or_later_ones(backbo
     inputs, targets = model.batch(hetermpc.build_graphs(rows)["train"].examples())
     first_state = model.network(inputs, targets)[0]
     (gradient,) = torch.autograd.grad(first_state.square().sum(), model.network.backbone.embedding)
-    touched = {word: bool(gradient[model.tokenizer.encode(word, 1)[0]].any()) for word in ("rain", "soup", "desk")}
+    touched = {
+        word: bool(gradient[model.network.tokenizer.encode(word, 1)[0]].any()) for word in ("rain", "soup", "desk")
+    }
     assert touched == {"rain": True, "soup": False, "desk": False}
 
 
@@ -83,7 +85,7 @@ def test_the_parent_and_the_personas_matter_where_the_variant_has_them(backbones
 def test_each_message_is_encoded_once_a_batch(backbones, graphs):
     examples = graphs["train"].examples(context=4)
     inputs, _ = shaken_model(backbones["bart"], graphs, variant="base").batch(examples)
-    assert len(inputs.texts.lengths) == len({turn.row for example in examples for turn in example.context})
+    assert len(inputs.sources[0].texts.lengths) == len({turn.row for example in examples for turn in example.context})
 
 
 def test_perplexity_covers_the_same_tokens_in_every_variant(backbones, graphs):
@@ -92,7 +94,7 @@ def test_perplexity_covers_the_same_tokens_in_every_variant(backbones, graphs):
         model = shaken_model(backbones["bart"], graphs, **design)
         losses = []
         for example in examples:
-            tokens = [*model.tokenizer.encode(example.reference, 99), model.tokenizer.special.end]
+            tokens = [*model.network.tokenizer.encode(example.reference, 99), model.network.tokenizer.special.end]
             (logits,) = logits_of(model, [example])
             losses += [-row.log_softmax(0)[token].item() for row, token in zip(logits, tokens, strict=True)]
         assert model.perplexity(graphs["valid"]) == pytest.approx(math.exp(sum(losses) / len(losses)), rel=1e-4)
@@ -105,19 +107,21 @@ def test_concat_puts_both_personas_before_messages_and_response(backbones, graph
     ]
     (example,) = hetermpc.build_graphs(rows)["train"].examples()
     model = shaken_model(backbones["bert"], graphs, variant="concat", persona_style="laconic", boundary_tokens=True)
-    special, prompt = model.tokenizer.special, model.prompter.prompt(example)
-    x, y, rain = (model.tokenizer.encode(text, 9) for text in ("liberal spectator", "female avoider", "rain"))
+    special, inputs = model.network.special, model.network.inputs([example])
+    x, y, rain = (model.network.tokenizer.encode(text, 9) for text in ("liberal spectator", "female avoider", "rain"))
     bosp, eosp, boap, eoap = range(special.first_extra, special.first_extra + 4)
-    assert prompt.sources == [(special.start, bosp, *x, eosp, boap, eoap, *rain, special.end)]
-    assert prompt.prefix == (bosp, *y, eosp, boap, *x, eoap, special.start)
+    assert inputs.sources[0].texts.ids.tolist() == [special.start, bosp, *x, eosp, boap, eoap, *rain, special.end]
+    assert inputs.prefixes == [(bosp, *y, eosp, boap, *x, eoap, special.start)]
 
 
 def test_flat_tags_speakers_and_repeats_the_parent(backbones, graphs):
     rows = thread(("a", "", "x", "rain"), ("b", "a", "z", "soup"), ("c", "a", "y", "no"))
     rows[2]["persona"] = "liberal spectator"
     model = shaken_model(backbones["bart"], graphs, variant="flat")
-    (source,) = model.prompter.prompt(hetermpc.build_graphs(rows)["train"].examples()[1]).sources
-    assert model.tokenizer.decode(source) == "b : rain c to b : soup a ( liberal spectator ) replies to b : rain"
+    source = model.network.transcript(hetermpc.build_graphs(rows)["train"].examples()[1])
+    assert (
+        model.network.tokenizer.decode(source) == "b : rain c to b : soup a ( liberal spectator ) replies to b : rain"
+    )
 
 
 @every_design

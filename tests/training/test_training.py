@@ -163,7 +163,7 @@ def test_options_win_over_the_config_file_and_it_over_the_preset(train, tmp_path
 
 
 def test_presets_hold_the_published_batch_and_rate():
-    configs = [TrainConfig.of(preset) for preset in PRESETS.values()]
+    configs = [TrainConfig.of(preset) for name, preset in PRESETS.items() if not name.startswith("perspective")]
     assert {(config.batch_size * config.accumulate, config.lr, config.epochs) for config in configs} == {
         (128, 6.25e-5, 15)
     }

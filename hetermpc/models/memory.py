@@ -1,0 +1,50 @@
+"""The encoder's output as the decoder reads it: projected once, for all tokens, beams and responses."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from torch import Tensor
+from torch.nn import functional
+
+from hetermpc.models.layout import Layout
+from hetermpc.nn.attention import Attention, KeysValues, View
+from hetermpc.nn.packing import Grid, lookup
+from hetermpc.nn.transformer import Reader, Stack
+
+
+@dataclass
+class Memory:
+    seen: list[KeysValues]  # for each attention
+    biases: list[Tensor]  # [R, H or 1, K]
+    steering: Tensor | None = None  # [R, D] for the decoder's output
+
+    @classmethod
+    def of(
+        cls, states: Tensor, layout: Layout, attentions: Sequence[Attention], link_biases: Tensor | None = None
+    ) -> "Memory":
+        """`link_biases` is [links, attentions, H]; without it, a link only makes its keys visible."""
+        if link_biases is None:
+            link_biases = states.new_zeros(len(layout.roles), len(attentions), 1)
+        link_biases = functional.pad(link_biases, (0, 0, 0, 0, 0, 1), value=-math.inf)
+        biases = lookup(link_biases, layout.links).permute(2, 0, 3, 1).contiguous()
+        seen = [
+            KeysValues(lookup(attention.key(states), layout.keys), lookup(attention.value(states), layout.keys))
+            for attention in attentions
+        ]
+        return cls(seen, list(biases))
+
+    def views(self, responses: Tensor, queries: Grid) -> Iterator[tuple[KeysValues, View]]:
+        """The arguments of each attention, for tokens that belong to these [N] responses."""
+        owners = queries.pad(responses)  # padding borrows the first response's view, so its softmax is not empty
+        for seen, bias in zip(self.seen, self.biases, strict=True):
+            yield seen, View(queries, lookup(bias, owners).transpose(1, 2))
+
+    def readers(self, decoder: Stack, responses: Tensor, queries: Grid) -> Iterator[Reader]:
+        for block, (seen, view) in zip(decoder.layers(), self.views(responses, queries), strict=True):
+            yield partial(block.read, seen=seen, view=view)
+
+    def key_counts(self) -> Tensor:
+        """[R] how many keys each response sees."""
+        return self.biases[0][:, 0].isfinite().sum(1)

@@ -1,0 +1,87 @@
+"""What training, saving and `Model` need of any variant."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from torch import Tensor, nn
+
+from hetermpc.config import Decoding, TrainConfig
+from hetermpc.data_loaders.verdicts import verdict_first
+from hetermpc.devices import Hardware
+from hetermpc.graphs.examples import Example
+from hetermpc.models.persona_index import PersonaIndex
+from hetermpc.models.tokenizer import Tokens
+
+
+@dataclass
+class Roster:
+    """Who a model met in training."""
+
+    personas: PersonaIndex
+    authors: list[str] = field(default_factory=list)  # hashed names, for the variants that learn authors
+
+
+class Responder(nn.Module, ABC):
+    reads_disclosures: ClassVar[bool] = False
+
+    def __init__(self, config: TrainConfig, end_token: int) -> None:
+        super().__init__()
+        self.config, self.end_token = config, end_token
+
+    @classmethod
+    def authors_to_learn(cls, speakers: Sequence[str]) -> list[str]:
+        return []
+
+    @classmethod
+    @abstractmethod
+    def start(cls, config: TrainConfig, roster: Roster) -> Self:
+        """The pretrained backbone, with this variant's new layers."""
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, config: TrainConfig, roster: Roster, folder: Path, description: Mapping[str, Any]) -> Self:
+        """The network that `describe` saved, ready for `load_weights`."""
+
+    @abstractmethod
+    def describe(self, folder: Path) -> dict[str, Any]:
+        """Write any files that `restore` needs, and return the rest for run.json."""
+
+    @property
+    @abstractmethod
+    def default_rate(self) -> float: ...
+
+    @abstractmethod
+    def tokenize(self, text: str, limit: int) -> Tokens: ...
+
+    @abstractmethod
+    def batch(self, examples: Sequence[Example], targets: Sequence[Tokens]) -> tuple[Any, Any]:
+        """The arguments of `logits` and `loss`. The second has the targets' tokens, end to end, as `labels`."""
+
+    @abstractmethod
+    def logits(self, inputs: Any, targets: Any) -> Tensor:
+        """[N, V], one row for each label."""
+
+    @abstractmethod
+    def loss(self, inputs: Any, targets: Any) -> Tensor:
+        """The summed negative log-likelihood of the labels."""
+
+    @abstractmethod
+    def respond(self, examples: Sequence[Example], decoding: Decoding, hardware: Hardware) -> list[str]: ...
+
+    def target(self, example: Example) -> Tokens:
+        """The scored tokens, the same in every variant. A response that is cut gets no end token."""
+        text = verdict_first(example.reference, example.verdict) if example.verdict else example.reference
+        tokens = self.tokenize(text, self.config.max_tokens + 1)
+        return tokens[:-1] if len(tokens) > self.config.max_tokens else (*tokens, self.end_token)
+
+    def learning_rate(self, parameter: str) -> float | None:
+        return self.config.lr if parameter.startswith("backbone.") else self.config.graph_lr
+
+    def weights(self) -> dict[str, Tensor]:
+        return self.state_dict()
+
+    def load_weights(self, weights: Mapping[str, Tensor], assign: bool = False) -> None:
+        self.load_state_dict(weights, assign=assign)

@@ -1,0 +1,96 @@
+"""`paa`: persona-adaptive attention (Huang et al. 2023) on GPT-2.
+
+Two new encoders read the persona and the context. After each block's self-attention, with state h:
+
+    p, c = cross-attention to the persona, and to the context
+    w = sigmoid(linear([h; p]))
+    tau = context tokens / (context tokens + persona tokens)
+    h + w [w > tau] p + (1 - w) [1 - w > tau] c
+
+The persona also precedes the response in the decoder, unscored.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+
+from hetermpc.config import TrainConfig
+from hetermpc.graphs.examples import Example
+from hetermpc.models.batch import Inputs, Source
+from hetermpc.models.memory import Memory
+from hetermpc.models.network import Network
+from hetermpc.models.responder import Roster
+from hetermpc.models.tokenizer import Tokenizer
+from hetermpc.nn.attention import KeysValues, View
+from hetermpc.nn.cache import Cache
+from hetermpc.nn.packing import Grid, Sequences
+from hetermpc.nn.transformer import Architecture, Stack, Transformer
+
+ENCODER_LAYERS, ENCODER_HEADS = 4, 4
+Seen = tuple[KeysValues, View]
+
+
+def adaptive_mix(weight: Tensor, persona: Tensor, context: Tensor, tau: Tensor) -> Tensor:
+    """[N, D] each, and [N, 1] for `tau`."""
+    return weight * (weight > tau) * persona + (1 - weight) * (1 - weight > tau) * context
+
+
+class AdaptiveAttention(nn.Module):
+    def __init__(self, shape: Architecture) -> None:
+        super().__init__()
+        self.norm, self.persona, self.context = shape.norm(), shape.attention(), shape.attention()
+        self.weigh = nn.Linear(2 * shape.width, shape.width)
+        for parameter in (*self.persona.output.parameters(), *self.context.output.parameters()):
+            nn.init.zeros_(parameter)  # GPT-2 starts undisturbed
+
+    def forward(self, h: Tensor, persona: Seen, context: Seen, tau: Tensor) -> Tensor:
+        normed = self.norm(h)
+        p, c = self.persona(normed, *persona), self.context(normed, *context)
+        return h + adaptive_mix(self.weigh(torch.cat([normed, p], 1)).sigmoid(), p, c, tau)
+
+
+class PersonaAdaptive(Network):
+    families = ("gpt2",)
+    reads_disclosures = True
+
+    def __init__(self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, roster: Roster) -> None:
+        super().__init__(config, backbone, tokenizer, roster)
+        shape = backbone.shape
+        head_width = shape.width // ENCODER_HEADS
+        encoder = replace(
+            shape, family="bert", encoder_layers=ENCODER_LAYERS, heads=ENCODER_HEADS, head_width=head_width
+        )
+        self.persona_encoder, self.context_encoder = Stack(encoder, is_decoder=False), Stack(encoder, is_decoder=False)
+        for stack in (self.persona_encoder, self.context_encoder):
+            nn.init.normal_(stack.positions, std=0.02)
+        self.adaptive = nn.ModuleList(AdaptiveAttention(shape) for _ in range(shape.decoder_layers))
+
+    def inputs(self, examples: Sequence[Example]) -> Inputs:
+        limit = min(self.config.prefix_tokens, self.max_input // 2)
+        personas = [(*self.opening, *self.joined_disclosures(example, limit)) for example in examples]
+        sources = [Source.of(personas), Source.of([self.situation(example) for example in examples])]
+        return Inputs(sources, [(*persona, *self.opening) for persona in personas])
+
+    def encode(self, inputs: Inputs) -> list[Memory]:
+        sides = (("persona", self.persona_encoder), ("context", self.context_encoder))
+        return [
+            Memory.of(
+                self.encode_texts(source.texts, encoder), source.layout, [getattr(one, side) for one in self.adaptive]
+            )
+            for source, (side, encoder) in zip(inputs.sources, sides, strict=True)
+        ]
+
+    def decode(
+        self, tokens: Sequences, responses: Tensor, queries: Grid, memories: list[Memory], cache: Cache | None = None
+    ) -> Tensor:
+        persona_tokens, context_tokens = (memory.key_counts() for memory in memories)
+        tau = (context_tokens / (context_tokens + persona_tokens)).index_select(0, responses)[:, None]
+        views = zip(self.adaptive, *(memory.views(responses, queries) for memory in memories), strict=True)
+        readers = (partial(layer, persona=persona, context=context, tau=tau) for layer, persona, context in views)
+        return self.backbone.decode(tokens, readers, cache)
+
+    def learning_rate(self, parameter: str) -> float | None:
+        return self.config.lr  # the new parts are whole Transformer layers
