@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hetermpc.data_loaders.disclosures import extract_disclosures
+from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import read_lines
 from hetermpc.data_loaders.records import DELETED, Disclosure, Speaker, Tally
 from hetermpc.data_loaders.tables import Table, cell_text, first_of, read_rows
@@ -16,6 +17,7 @@ AUTHOR_COLUMNS, TEXT_COLUMNS = ("author", "author_name", "speaker"), ("body", "t
 TIME_COLUMNS = ("created_utc", "timestamp")
 # A dump of an author's comments holds their verdicts too.
 _VERDICT_FORUMS = ("amitheasshole", "aitah", "aita")
+_TIME_FIELD = re.compile(r"\t|[,;]\d{10}(?:\.\d+)?[,;]")
 _WORD = re.compile(r"\w+")
 
 
@@ -32,10 +34,7 @@ def read_histories(tables: Iterable[Table]) -> Iterator[PastText]:
     """`<author>.txt` files of `sentence<TAB>time<TAB>subreddit` lines, or tables of comments with authors."""
     for table in tables:
         if isinstance(table, Path) and table.suffix.lower() == ".txt":
-            for number, line in enumerate(read_lines(table), 1):
-                sentence, time, forum = (part.strip() for part in [*line.rsplit("\t", 2), "", ""][:3])
-                if sentence:
-                    yield PastText(table.stem, sentence, parse_time(time, f"{table}, line {number}"), "", True, forum)
+            yield from _author_file(table)
             continue
         for place, row in read_rows(table, (AUTHOR_COLUMNS, TEXT_COLUMNS)):
             yield PastText(
@@ -45,6 +44,18 @@ def read_histories(tables: Iterable[Table]) -> Iterator[PastText]:
                 situation=first_of(row, ("link_title", "title", "situation")),
                 forum=cell_text(row.get("subreddit")),
             )
+
+
+def _author_file(path: Path) -> Iterator[PastText]:
+    """Lines may also be bare sentences, if all of them are."""
+    lines = [(number, text) for number, line in enumerate(read_lines(path), 1) if (text := cell_text(line))]
+    dated = any(_TIME_FIELD.search(line) for _, line in lines)
+    for number, line in lines:
+        place = f"{path}, line {number}"
+        if dated and "\t" not in line:
+            raise InputError(f"{place}: no tabs. Write a sentence, its time and its subreddit, with tabs between.")
+        sentence, time, forum = (part.strip() for part in [*line.rsplit("\t", 2), "", ""][:3])
+        yield PastText(cell_text(path.stem), sentence, parse_time(time, place), "", True, forum)
 
 
 def add_auxiliary(

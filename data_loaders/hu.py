@@ -8,6 +8,7 @@ from typing import Any
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import read_json_records
 from hetermpc.data_loaders.records import Conversation, Message, Tally
+from hetermpc.data_loaders.tables import cell_text
 
 FIELDS = ("context", "answer", "relation_at", "ctx_spk", "ctx_adr", "ans_idx", "ans_spk", "ans_adr")
 UNKNOWN = -1
@@ -32,7 +33,7 @@ def read_hu(path: Path, tally: Tally) -> Iterator[Conversation]:
             Message(
                 id=str(index),
                 speaker="" if speaker == UNKNOWN else f"{name}/{speaker}",  # numbers mean nothing across lines
-                text=text.strip(),
+                text=cell_text(text),
                 reply_to=None if parents.get(index, UNKNOWN) == UNKNOWN else str(parents[index]),
                 addressee=None if addressee == UNKNOWN else f"{name}/{addressee}",
                 context_only=index < size,

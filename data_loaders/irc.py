@@ -8,6 +8,7 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import read_lines
 from hetermpc.data_loaders.groups import connected_groups
 from hetermpc.data_loaders.records import Conversation, Message, Tally
+from hetermpc.data_loaders.tables import cell_text
 
 LOG_SUFFIX, LINKS_SUFFIX = ".ascii.txt", ".annotation.txt"
 
@@ -24,7 +25,7 @@ def log_of(path: Path) -> Path:
 
 def read_irc(log: Path, tally: Tally) -> Iterator[Conversation]:
     name = log.name.removesuffix(LOG_SUFFIX)
-    lines = [_MESSAGE.fullmatch(line.strip()) for line in read_lines(log)]
+    lines = [_MESSAGE.fullmatch(cell_text(line)) for line in read_lines(log)]
     if not any(lines):
         raise InputError(f"{log}: no line reads `[HH:MM] <nick> text`. Check that it is an IRC log.")
     links = _read_links(log.with_name(name + LINKS_SUFFIX), len(lines))

@@ -74,7 +74,7 @@ def overlay(base: Persona | None, change: Persona | None) -> Persona | None:
 
 
 def normalize_value(value: str) -> str:
-    value = " ".join(value.lower().split())
+    value = " ".join(value.lower().split()).rstrip(".")
     return value[:-1] if value.endswith("s") and value[:-1] in BEHAVIORS else value  # the slides also use plurals
 
 

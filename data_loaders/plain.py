@@ -1,17 +1,15 @@
 """The plain format: a table with one message a row."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, Persona, Vocabulary, parse_persona
 from hetermpc.data_loaders.records import SPLITS, Conversation, Message
-from hetermpc.data_loaders.tables import Row, Table, cell_text, read_rows
+from hetermpc.data_loaders.tables import Row, Table, cell_text, optional_text, read_rows, without_decimals
 from hetermpc.data_loaders.times import parse_time
 
 SPLIT_NAMES = {name: name for name in SPLITS} | {"dev": "valid", "val": "valid", "validation": "valid"}
-NOBODY = ("", "-1")
 
 
 def read_plain(tables: Sequence[Table], vocabulary: Vocabulary = STANDARD_VOCABULARY) -> list[Conversation]:
@@ -49,25 +47,25 @@ def _conversations(rows: Iterable[tuple[str, Row]], vocabulary: Vocabulary) -> l
             if not cells[name]:
                 raise InputError(f"{place}: {name} is empty. Fill it in, or remove the row.")
         try:
-            persona = persona_of(cells.get("persona", ""))
+            persona = persona_of(optional_text(row.get("persona")))
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
         conversation = conversations.setdefault(cells["conversation_id"], Conversation(cells["conversation_id"]))
-        _set_split(conversation, cells.get("split", ""), place)
+        _set_split(conversation, optional_text(row.get("split")), place)
         conversation.messages.append(
             Message(
                 id=cells["id"],
                 speaker=cells["speaker"],
                 text=cells["text"],
                 reply_to=cells.get("reply_to") or None,
-                addressee=None if cells.get("addressee", "") in NOBODY else cells["addressee"],
+                addressee=cells.get("addressee") or None,
                 timestamp=parse_time(cells.get("timestamp", ""), place),
                 persona=persona,
                 place=place,
             )
         )
     for conversation in conversations.values():
-        _match_numeric_ids(conversation.messages)
+        _match_references(conversation.messages)
     return list(conversations.values())
 
 
@@ -88,17 +86,16 @@ def _set_split(conversation: Conversation, cell: str, place: str) -> None:
     conversation.split = split
 
 
-def _match_numeric_ids(messages: list[Message]) -> None:
-    """Where no message has that very id, `-1` means no parent, and `12.0` (as pandas saves it) means `12`."""
+def _match_references(messages: list[Message]) -> None:
     ids, speakers = {message.id for message in messages}, {message.speaker for message in messages}
     for message in messages:
         if message.reply_to and message.reply_to not in ids:
-            whole = _without_decimals(message.reply_to)
-            message.reply_to = None if whole in NOBODY else whole
+            message.reply_to = loose_id(message.reply_to)
         if message.addressee and message.addressee not in speakers:
-            whole = _without_decimals(message.addressee)
-            message.addressee = None if whole in NOBODY else whole
+            message.addressee = loose_id(message.addressee)
 
 
-def _without_decimals(text: str) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
+def loose_id(text: str) -> str | None:
+    """What a reference means when nothing has that very id: `-1` and `NA` are nobody, and `12.0` is `12`."""
+    whole = without_decimals(optional_text(text))
+    return None if whole in ("", "-1") else whole

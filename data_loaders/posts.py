@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.histories import AUTHOR_COLUMNS, TEXT_COLUMNS, TIME_COLUMNS
-from hetermpc.data_loaders.plain import NOBODY, parse_split
+from hetermpc.data_loaders.plain import loose_id, parse_split
 from hetermpc.data_loaders.records import DELETED, Message, Tally
-from hetermpc.data_loaders.tables import Row, Table, cell_text, first_of, read_rows
+from hetermpc.data_loaders.tables import Row, Table, cell_text, first_of, optional_text, read_rows
 from hetermpc.data_loaders.times import parse_time
 
 _TITLE, _POST_BODY = ("title", "situation"), ("selftext", "fulltext", "body")
@@ -31,17 +31,17 @@ def read_posts(tables: Iterable[tuple[Table, str | None]], with_body: bool, tall
     for table, split in tables:
         for place, row in read_rows(table, (("id", "post_id", "comment_id"), _TITLE + TEXT_COLUMNS)):
             is_plain = "conversation_id" in row
-            is_post = cell_text(row.get("reply_to")) in NOBODY if is_plain else _is_post(row)
+            is_post = loose_id(cell_text(row.get("reply_to"))) is None if is_plain else _is_post(row)
             if is_post:
                 _add_post(posts, row, place, with_body, tally)
                 continue
             post, comment = _comment(row, place, split)
             if is_plain:
-                plain_replies.append((post, comment, cell_text(row["reply_to"]).removesuffix(".0")))
+                plain_replies.append((post, comment, cell_text(row["reply_to"])))
             else:
                 _add_comment(posts, post, comment, _answers_the_post(row, post), tally)
     for post, comment, parent in plain_replies:
-        direct = post not in posts.situations or parent == posts.situations[post].id
+        direct = post not in posts.situations or posts.situations[post].id in (parent, loose_id(parent))
         _add_comment(posts, post, comment, direct, tally)
     return posts
 
@@ -88,7 +88,7 @@ def _comment(row: Row, place: str, split: str | None) -> tuple[str, Message]:
         speaker=first_of(row, AUTHOR_COLUMNS),
         text=html.unescape(first_of(row, TEXT_COLUMNS)),
         timestamp=parse_time(first_of(row, TIME_COLUMNS), place),
-        split=split or parse_split(cell_text(row.get("split")), place),
+        split=split or parse_split(optional_text(row.get("split")), place),
         place=place,
     )
 

@@ -5,7 +5,7 @@ import json
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import Persona, normalize_value, overlay, parse_persona
 from hetermpc.data_loaders.records import Disclosure, Speaker
-from hetermpc.data_loaders.tables import Table, cell_text, read_rows
+from hetermpc.data_loaders.tables import Table, cell_text, optional_text, read_rows, without_decimals
 
 _SPELLINGS = {"behaviour": "behavior"}
 
@@ -18,8 +18,11 @@ def read_speakers(table: Table) -> dict[str, Speaker]:
         if not name:
             raise InputError(f"{place}: speaker is empty. Fill it in, or remove the row.")
         disclosures = _disclosures(row.pop("disclosures", None), place)
-        stated = parse_persona(cell_text(row.pop("persona", None)))
-        values = {_SPELLINGS.get(key, key): normalize_value(cell_text(cell)) for key, cell in row.items()}
+        stated = parse_persona(optional_text(row.pop("persona", None)))
+        values = {
+            _SPELLINGS.get(key, key): normalize_value(without_decimals(optional_text(cell)))
+            for key, cell in row.items()
+        }
         attributes = {key: value for key, value in values.items() if value}
         speaker = Speaker(overlay(stated, Persona.of(attributes) if attributes else None), disclosures)
         if speakers.setdefault(name, speaker) != speaker:
@@ -30,7 +33,7 @@ def read_speakers(table: Table) -> dict[str, Speaker]:
 def _disclosures(cell: object, place: str) -> list[Disclosure]:
     """A list; in a CSV cell, a JSON list or one sentence a line."""
     if not isinstance(cell, list | tuple):
-        text = cell_text(cell)
+        text = optional_text(cell)
         try:
             cell = json.loads(text) if text.startswith("[") else text.splitlines()
         except json.JSONDecodeError:

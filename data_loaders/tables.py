@@ -1,6 +1,8 @@
 """Rows from CSV, TSV, JSON Lines, Parquet, a DataFrame or a list of dicts."""
 
 import csv
+import re
+import unicodedata
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, islice, zip_longest
@@ -20,6 +22,7 @@ _CONTAINERS |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "json")
 _CONTAINERS |= dict.fromkeys((".pkl", ".pickle", ".gzip"), "pickle")  # Plepi et al.'s .gzip files are pickles
 TABLE_SUFFIXES = (*(suffix for suffix, kind in _CONTAINERS.items() if kind != "pickle"), *DECOMPRESSORS)
 HEADER_SEARCH_LINES = 20
+_ABSENT = frozenset(("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"))
 
 
 def container_of(path: Path) -> str:
@@ -54,7 +57,19 @@ def cell_text(value: object) -> str:
         return ""
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
-    return str(value).replace("\r\n", "\n").strip()
+    # JSON can hold half of an emoji, which is not text.
+    text = str(value).replace("\r\n", "\n").replace("\xa0", " ").encode(errors="replace").decode()
+    return unicodedata.normalize("NFC", text).strip()
+
+
+def optional_text(value: object) -> str:
+    """A cell that may be left out, as R, pandas and SQL write that. Never for ids, names or texts."""
+    text = cell_text(value)
+    return "" if text in _ABSENT else text
+
+
+def without_decimals(text: str) -> str:
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
 
 
 def _missing(required: Columns, found: Collection[str]) -> list[str]:

@@ -35,8 +35,6 @@ def _usable(conversation: Conversation, tally: Tally) -> dict[str, Message]:
     for message in conversation.messages:
         if len(message.text) > MAX_MESSAGE_CHARACTERS:
             raise InputError(f"{message.place}: the text is over {MAX_MESSAGE_CHARACTERS:,} characters. Shorten it.")
-        # JSON can hold half of an emoji, which is not text.
-        message.text = message.text.encode(errors="replace").decode()
         if not message.text:
             tally.skipped["empty text"] += 1
         elif (first := messages.setdefault(message.id, message)) is not message:

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from dateutil import parser
 
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.tables import optional_text
 
 _EPOCH = datetime(1970, 1, 1)
 _LAST_SECOND = 1e11  # the year 5138; larger numbers count milli-, micro- or nanoseconds
@@ -14,7 +15,7 @@ _LAST_SECOND = 1e11  # the year 5138; larger numbers count milli-, micro- or nan
 
 def parse_time(text: str, place: str) -> float | None:
     """Seconds since 1970 from a number or a date. Dates without a zone are UTC."""
-    if not text:
+    if not optional_text(text):
         return None
     with suppress(ValueError):
         seconds = float(text)

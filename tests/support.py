@@ -73,7 +73,8 @@ def save_backbone(family, folder):
     else:
         sizes = {"hidden_size": 16, "num_hidden_layers": 3, "num_attention_heads": 2, "intermediate_size": 24}
         model = transformers.BertForMaskedLM(transformers.BertConfig(vocab_size=size, pad_token_id=1, **sizes))
-    shake(model, 0.3).save_pretrained(folder)
+    # T5 does not scale its attention scores, so large weights make it chaotic.
+    shake(model, 0.05 if family == "t5" else 0.3).save_pretrained(folder)
     return str(folder)
 
 

@@ -1,7 +1,7 @@
 """Starting, resuming and finishing a run, without harming what a folder already holds."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -173,9 +173,15 @@ def _refuse_occupied(folder: Path, overwrite: bool) -> None:
 
 @contextmanager
 def _locked(folder: Path) -> Iterator[None]:
+    created = not folder.exists()
     folder.mkdir(parents=True, exist_ok=True)
     try:
         with filelock.FileLock(folder / ".lock", blocking=False):
             yield
     except filelock.Timeout:
         raise InputError(f"{folder}: another training is writing here. Wait for it, or choose another --out.") from None
+    finally:
+        if created and not (folder / runs.MANIFEST).exists():  # it failed before starting
+            (folder / ".lock").unlink(missing_ok=True)
+            with suppress(OSError):
+                folder.rmdir()

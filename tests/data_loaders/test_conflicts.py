@@ -96,6 +96,12 @@ def test_a_pickle_is_refused_with_the_line_that_converts_it(tmp_path):
         build(tmp_path / "comments.gzip")
 
 
+def test_an_author_file_without_its_tabs_is_explained(tmp_path):
+    (tmp_path / "ana.txt").write_text("I own two cats.,1500000000,cats\n")
+    with pytest.raises(hetermpc.InputError, match=r"ana\.txt, line 1: no tabs"):
+        build(POSTS, [comment("c", "NTA")], histories=tmp_path)
+
+
 def test_comments_without_their_posts_are_explained():
     with pytest.raises(hetermpc.InputError, match=r"absent post: 1.*both the posts"):
         build([comment("c", "NTA")])

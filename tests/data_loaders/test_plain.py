@@ -51,8 +51,10 @@ def test_ids_and_names_are_text(tmp_path):
         CLEAN.replace("\n", ",,\n"),
         CLEAN.replace("\nc,2", "\n" + HEADER + "c,2"),
         HEADER + 'c,2,007,zoë,はい\nc,007,-1,NA,"Tea, anyone?"\n',
+        CLEAN.replace("ë", "e\u0308").replace("Tea, ", "Tea,\xa0"),
+        CLEAN.replace("\n", ",NA,NA\n").replace("text,NA,NA", "text,persona,timestamp").replace("007,,", "007,NA,"),
     ],
-    ids=["bom", "cr", "semicolons", "headers", "title", "empty columns", "joined", "newest first"],
+    ids=["bom", "cr", "semicolons", "headers", "title", "empty columns", "joined", "newest first", "nfd", "r"],
 )
 def test_saved_forms_equal_the_clean_file(tmp_path, content):
     assert fingerprint(tmp_path, content) == fingerprint(tmp_path, CLEAN)
