@@ -54,7 +54,10 @@ def replacing(path: Path) -> Iterator[Path]:
     """Yield a scratch path that becomes `path` on success, so that a crash leaves the old file whole."""
     scratch = path.with_name(f".{path.name}.partial")
     try:
+        scratch.touch()
+        usual_mode = scratch.stat().st_mode
         yield scratch
+        scratch.chmod(usual_mode)  # safetensors makes its files private to their owner
         with scratch.open("rb+") as file:
             os.fsync(file.fileno())
         scratch.replace(path)

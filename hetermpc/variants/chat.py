@@ -81,7 +81,7 @@ class Prompted(Responder):
 
     @property
     def default_rate(self) -> float:
-        return 2e-4
+        return 1e-3  # an adapter's output is scaled by 16 / rank, a quarter by default
 
     def tokenize(self, text: str, limit: int) -> Tokens:
         return tuple(self.tokenizer.encode(text, add_special_tokens=False, split_special_tokens=True)[:limit])

@@ -50,6 +50,7 @@ def test_a_saved_run_reloads_elsewhere_to_the_same_logits(train, backbones, grap
     model = train(backbone=backbone, epochs=1, **design)
     shutil.rmtree(backbone)
     loaded = hetermpc.load((tmp_path / "run").rename(tmp_path / "moved"), "cpu", "float32")
+    assert len({file.stat().st_mode for file in loaded.path.glob("[!.]*")}) == 1
     examples = graphs["test"].examples(context=4)
     torch.testing.assert_close(logits_of(loaded, examples), logits_of(model, examples))
     assert loaded.perplexity(graphs["valid"]) == pytest.approx(model.metrics["valid_perplexity"])

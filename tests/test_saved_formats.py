@@ -1,0 +1,16 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import hetermpc
+
+SAVED = Path(__file__).with_name("saved")
+
+
+@pytest.mark.parametrize("name", ["format-1-reply", "format-1-perspective"])
+def test_what_an_earlier_release_saved_gives_the_same_outputs(name):
+    expected = json.loads((SAVED / name / "expected.json").read_text())
+    graphs, model = hetermpc.load_graphs(SAVED / name / "graphs"), hetermpc.load(SAVED / name / "run", "cpu", "float32")
+    assert model.perplexity(graphs["train"]) == pytest.approx(expected["perplexity"], rel=1e-4)
+    assert [record["response"] for record in model.generate(graphs["test"], max_new_tokens=4)] == expected["responses"]
