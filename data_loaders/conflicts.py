@@ -38,7 +38,8 @@ def load_conflicts(
     aside += _reserve(conversations, past_verdicts, tally)
     _require_verdicts(conversations, sources, tally)
     _split(conversations, split_by, seed)
-    history = chain(read_histories(sources.histories), _own_history(aside, conversations, posts, split_by))
+    elsewhere = _without_targets(read_histories(sources.histories), conversations, tally)
+    history = chain(elsewhere, _own_history(aside, conversations, posts, split_by))
     people = finish_speakers(people, history, conversations, auxiliary, tally)
     if disclosure_range:
         fewest, most = disclosure_range
@@ -115,6 +116,18 @@ def _split(conversations: list[Conversation], unit: str, seed: int) -> None:
     for group, split in zip(ordered, deal([len(group) for group in ordered], given, seed), strict=True):
         for comment in group:
             comment.split = split
+
+
+def _without_targets(
+    history: Iterator[PastText], conversations: list[Conversation], tally: Tally
+) -> Iterator[PastText]:
+    """By id, because a dump may hold a target as it stood before an edit."""
+    targets = {(comment.speaker, comment.id) for _, comment in _verdicts(conversations)}
+    for past in history:
+        if (past.author, past.id) in targets:
+            tally.noted["history that is a target: unused"] += 1
+        else:
+            yield past
 
 
 def _own_history(aside: Aside, conversations: list[Conversation], posts: Posts, unit: str) -> Iterator[PastText]:

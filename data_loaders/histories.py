@@ -28,6 +28,7 @@ class PastText(NamedTuple):
     situation: str = ""  # the title of the post that it answered
     is_disclosure: bool = False  # extracted already
     forum: str = ""
+    id: str = ""
 
 
 def read_histories(tables: Iterable[Table]) -> Iterator[PastText]:
@@ -43,6 +44,7 @@ def read_histories(tables: Iterable[Table]) -> Iterator[PastText]:
                 timestamp=parse_time(first_of(row, TIME_COLUMNS), place),
                 situation=first_of(row, ("link_title", "title", "situation")),
                 forum=cell_text(row.get("subreddit")),
+                id=first_of(row, ("comment_id", "id")),
             )
 
 

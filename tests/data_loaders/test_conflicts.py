@@ -128,6 +128,7 @@ def test_targets_later_texts_and_verdict_forums_are_never_auxiliary(auxiliary):
     history = [
         {"author": "ana", "body": "NTA. I left my job too.", "created_utc": 1},
         {"author": "ana", "body": "I pay my own rent."},
+        {"author": "ana", "body": "I wrote this text before my edit.", "id": "c1"},
         {"author": "ana", "body": "I gave my verdict before.", "subreddit": "AmItheAsshole"},
         {"author": "ana", "body": "I bought my house late.", "created_utc": 60},
     ]
