@@ -112,11 +112,19 @@ class Model:
         settings = Decoding.of(decoding)
         records: dict[int, dict[str, Any]] = {}
         for indices, examples in self._batches(split, max(1, settings.batch_size // settings.beams), "Generating"):
-            results: list[dict[str, Any]] = [{"response": text} for text in self.respond_to(examples, settings)]
+            results: list[dict[str, Any]]
             if self.config.task == "perspective":
-                for result, example, chance in zip(results, examples, self.yta_probabilities(examples), strict=True):
-                    verdicts = {"reference_verdict": example.verdict, "verdict": verdict_of(result["response"])}
-                    result |= verdicts | {"yta_probability": chance}
+                results = [
+                    {
+                        "response": view.comment,
+                        "reference_verdict": example.verdict,
+                        "verdict": view.verdict,
+                        "yta_probability": view.yta_probability,
+                    }
+                    for example, view in zip(examples, self.perspectives(examples, settings), strict=True)
+                ]
+            else:
+                results = [{"response": text} for text in self.respond_to(examples, settings)]
             for index, example, result in zip(indices, examples, results, strict=True):
                 records[index] = {
                     "id": example.response.id,
