@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.formats import read_conversations
-from hetermpc.data_loaders.histories import PastText, add_auxiliary, drop_giveaways, read_histories
+from hetermpc.data_loaders.histories import PastText, add_auxiliary, drop_giveaways, read_histories, texts_by_speaker
 from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, vocabulary_of
 from hetermpc.data_loaders.records import Conversation, Speaker, Tally
 from hetermpc.data_loaders.sources import Sources
@@ -68,10 +68,7 @@ def finish_speakers(
     tally: Tally,
 ) -> dict[str, Speaker]:
     """The people who take part, with auxiliary text that gives none of their messages away."""
-    said: dict[str, list[str]] = {}
-    for conversation in conversations:
-        for message in conversation.messages:
-            said.setdefault(message.speaker, []).append(message.text)
+    said = texts_by_speaker(conversations)
     if listed and not listed.keys() & said.keys():
         raise InputError(
             f"The speakers file lists {next(iter(listed))!r} and the conversations have {next(reversed(said))!r}, "

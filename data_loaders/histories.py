@@ -2,14 +2,14 @@
 
 import html
 import re
-from collections.abc import Container, Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from hetermpc.data_loaders.disclosures import extract_disclosures
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import read_lines
-from hetermpc.data_loaders.records import DELETED, Disclosure, Speaker, Tally
+from hetermpc.data_loaders.records import DELETED, Conversation, Disclosure, Speaker, Tally
 from hetermpc.data_loaders.tables import Table, cell_text, first_of, read_rows
 from hetermpc.data_loaders.times import parse_time
 
@@ -78,12 +78,20 @@ def add_auxiliary(
             people.setdefault(past.author, Speaker()).disclosures += found
 
 
-def drop_giveaways(people: dict[str, Speaker], said: dict[str, list[str]], tally: Tally) -> None:
+def texts_by_speaker(conversations: Iterable[Conversation]) -> dict[str, list[str]]:
+    said: dict[str, list[str]] = {}
+    for conversation in conversations:
+        for message in conversation.messages:
+            said.setdefault(message.speaker, []).append(message.text)
+    return said
+
+
+def drop_giveaways(people: dict[str, Speaker], said: Mapping[str, list[str]], tally: Tally) -> None:
     """Drop repeats, and any text that is part of a message of its author's or holds a whole one."""
     for name, person in people.items():
         if not person.disclosures:
             continue
-        messages = [_plain(text) for text in said[name]]
+        messages = [_plain(text) for text in said.get(name, [])]
         everything, sentences = "\n".join(messages), [message for message in messages if message.count(" ") > 4]
         distinct: dict[str, Disclosure] = {}
         for disclosure in person.disclosures:

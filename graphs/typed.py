@@ -6,6 +6,7 @@ from pathlib import Path
 from hetermpc.data_loaders.corpus import Corpus
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.formats import detect_format, find_files, read_conversations
+from hetermpc.data_loaders.histories import drop_giveaways, texts_by_speaker
 from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, Vocabulary, vocabulary_of
 from hetermpc.data_loaders.plain import read_thread
 from hetermpc.data_loaders.records import Conversation, Disclosure, Message, Speaker, Tally
@@ -52,6 +53,7 @@ class TypedConversation:
             raise InputError(f"{self.place}no conversation {name!r}. The first ones are {ids}.")
         self.conversation = chosen[0] if chosen else Conversation("")
         tidy(self.conversation, self.people, tally)
+        drop_giveaways(self.people, texts_by_speaker([self.conversation]), tally)
         if not self.conversation.messages:
             raise InputError(f"{self.place}no messages. Give at least one, with a speaker and a text.")
 

@@ -6,6 +6,7 @@ from support import load_corpus, thread
 import hetermpc
 from hetermpc.corpora import SAMPLES
 from hetermpc.data_loaders.personas import BEHAVIORS, Persona, parse_persona
+from hetermpc.graphs.typed import TypedConversation
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
 
 ROWS = thread(("a", "", "ana", "I grow beans. Do you?"), ("b", "a", "bo", "no"), ("c", "b", "ana", "pity"))
@@ -42,6 +43,13 @@ def test_a_speakers_file_gives_attributes_and_disclosures_but_never_a_gold_text(
     assert first.persona == second.addressee_persona == Persona.of({"behavior": "avoider", "home_town": "oslo"})
     assert second.persona is None
     assert corpus.speakers["ana"].disclosures == [("I ski.", None, "")]
+
+
+def test_a_case_study_file_gives_no_gold_text_away_either():
+    speakers = [{"speaker": "ana", "disclosures": ["Pity!", "I ski."]}, {"speaker": "cy", "disclosures": ["I row."]}]
+    conversation = TypedConversation(ROWS, {}, speakers)
+    assert conversation.replies().examples([-1])[0].disclosures == ("I ski.",)
+    assert conversation.with_reply("cy", None).examples([-1])[0].disclosures == ("I row.",)
 
 
 def test_a_persona_holds_from_its_row_onwards():
