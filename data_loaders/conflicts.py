@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
-from hetermpc.data_loaders.corpus import Corpus, finish_speakers
+from hetermpc.data_loaders.corpus import finish_speakers
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.histories import PastText, read_histories
 from hetermpc.data_loaders.posts import Posts, read_posts
-from hetermpc.data_loaders.records import Conversation, Message, Tally
+from hetermpc.data_loaders.privacy import OptOuts
+from hetermpc.data_loaders.reading import Reading
+from hetermpc.data_loaders.records import Conversation, Corpus, Message, Tally
 from hetermpc.data_loaders.sources import Sources
 from hetermpc.data_loaders.speakers import read_speakers
 from hetermpc.data_loaders.splits import deal
@@ -21,6 +23,8 @@ Aside = list[tuple[str, Message]]  # comments that are no targets, each with its
 
 def load_conflicts(
     sources: Sources,
+    reading: Reading,
+    opted_out: OptOuts,
     *,
     seed: int = 0,
     split_by: str = "situation",
@@ -30,16 +34,18 @@ def load_conflicts(
     disclosure_range: tuple[int, int] | None = None,
 ) -> Corpus:
     """`past_verdicts` of each author become history, not targets. `disclosure_range` keeps only authors within it."""
-    tally = Tally()
+    tally = reading.tally
     people = {} if sources.speakers is None else read_speakers(sources.speakers)
     tables = [(table, split) for split, group in sources.tables.items() for table in group]
-    posts = read_posts(tables, with_body, tally)
+    posts = read_posts(tables, with_body, reading)
+    _leave_out(posts, opted_out, tally)
     conversations, aside = _conversations(posts, tally)
     aside += _reserve(conversations, past_verdicts, tally)
     _require_verdicts(conversations, sources, tally)
     _split(conversations, split_by, seed)
     elsewhere = _without_targets(read_histories(sources.histories), conversations, tally)
     history = chain(elsewhere, _own_history(aside, conversations, posts, split_by))
+    people = {name: person for name, person in people.items() if name not in opted_out}
     people = finish_speakers(people, history, conversations, auxiliary, tally)
     if disclosure_range:
         fewest, most = disclosure_range
@@ -54,6 +60,15 @@ def load_conflicts(
         _require_verdicts(conversations, sources, tally)
     tally.skipped["post without a verdict"] += sum(len(found.messages) == 1 for found in conversations)
     return Corpus([found for found in conversations if len(found.messages) > 1], people, tally, "perspective")
+
+
+def _leave_out(posts: Posts, opted_out: OptOuts, tally: Tally) -> None:
+    for post, comments in posts.comments.items():
+        posts.comments[post] = [comment for comment in comments if comment.speaker not in opted_out]
+        tally.skipped["speaker opted out"] += len(comments) - len(posts.comments[post])
+    for post in [post for post, situation in posts.situations.items() if situation.speaker in opted_out]:
+        del posts.situations[post]
+        tally.skipped["speaker opted out"] += 1
 
 
 def _conversations(posts: Posts, tally: Tally) -> tuple[list[Conversation], Aside]:

@@ -1,49 +1,61 @@
 """From sorted sources to tidy conversations with splits."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from hetermpc.data_loaders.bots import is_bot
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.formats import read_conversations
 from hetermpc.data_loaders.histories import PastText, add_auxiliary, drop_giveaways, read_histories, texts_by_speaker
 from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, vocabulary_of
-from hetermpc.data_loaders.records import Conversation, Speaker, Tally
+from hetermpc.data_loaders.privacy import OptOuts
+from hetermpc.data_loaders.reading import Reading
+from hetermpc.data_loaders.records import Conversation, Corpus, Speaker, Tally
 from hetermpc.data_loaders.sources import Sources
 from hetermpc.data_loaders.speakers import read_speakers
-from hetermpc.data_loaders.splits import assign_splits, count_examples
+from hetermpc.data_loaders.splits import assign_splits, count_examples, overlaps
 from hetermpc.data_loaders.threads import tidy
 
 
-@dataclass
-class Corpus:
-    conversations: list[Conversation]
-    speakers: dict[str, Speaker]
-    tally: Tally
-    task: str = "reply"
-
-
 def load_conversations(
-    sources: Sources, *, format: str | None = None, seed: int = 0, auxiliary: str = "disclosures"
+    sources: Sources,
+    reading: Reading,
+    opted_out: OptOuts,
+    *,
+    seed: int = 0,
+    auxiliary: str = "disclosures",
+    keep_bots: bool = False,
 ) -> Corpus:
     """The corpus of the reply task."""
-    people = {} if sources.speakers is None else read_speakers(sources.speakers)
-    vocabulary = vocabulary_of((person.persona for person in people.values()), STANDARD_VOCABULARY)
-    tally = Tally()
+    people, tally = {} if sources.speakers is None else read_speakers(sources.speakers), reading.tally
+    reading.vocabulary = vocabulary_of((person.persona for person in people.values()), STANDARD_VOCABULARY)
     conversations: dict[str, Conversation] = {}
     for split, group in sources.tables.items():
-        for conversation in read_conversations(group, format, vocabulary, tally):
+        for conversation in read_conversations(group, reading):
             conversation.split = split or conversation.split
-            tidy(conversation, people, tally)
+            opted_out.apply(conversation, tally)
+            tidy(conversation, people, tally, keep_bots)
             if conversation.messages:
                 _add(conversation, conversations)
+        for aside in reading.asides:
+            aside.split = aside.split or split or "train"
+    for aside in reading.asides:
+        opted_out.apply(aside, Tally())  # these are counted as skipped already
+        aside.messages = [m for m in aside.messages if m.text and (keep_bots or not is_bot(m.speaker, m.text))]
     found = list(conversations.values())
     if not any(map(count_examples, found)):
+        skipped = ", ".join(f"{reason}: {count}" for reason, count in (+tally.skipped).items())
         raise InputError(
-            f"{sources}: no message replies to another, so there is nothing to learn. "
-            "Check that reply_to holds ids of messages in the same conversation."
+            f"{sources}: no message replies to another, so there is nothing to learn "
+            f"({sum(len(one.messages) for one in found)} messages kept; skipped {skipped or 'nothing'}). "
+            "Check that the file is whole, and that reply_to holds ids of messages in the same conversation."
         )
     assign_splits(found, seed)
-    return Corpus(found, finish_speakers(people, read_histories(sources.histories), found, auxiliary, tally), tally)
+    shared = {index for pair in overlaps(found) if found[pair[0]].split != found[pair[1]].split for index in pair}
+    if shared:
+        tally.noted["conversation overlaps one in another of the given splits: kept"] += len(shared)
+    people = {name: person for name, person in people.items() if name not in opted_out}
+    people = finish_speakers(people, read_histories(sources.histories), found, auxiliary, tally)
+    return Corpus(found, people, tally, asides=reading.asides)
 
 
 def _add(conversation: Conversation, conversations: dict[str, Conversation]) -> None:

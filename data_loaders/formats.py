@@ -1,61 +1,64 @@
-"""Finding the files under a path, and the reader for each."""
+"""Telling the format of a file, and handing it to its reader."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
-from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import read_json_records
-from hetermpc.data_loaders.hu import read_hu
-from hetermpc.data_loaders.irc import LINKS_SUFFIX, LOG_SUFFIX, log_of, read_irc
-from hetermpc.data_loaders.personas import Vocabulary
-from hetermpc.data_loaders.plain import read_plain
-from hetermpc.data_loaders.records import Conversation, Tally
-from hetermpc.data_loaders.tables import TABLE_SUFFIXES, Table, container_of
+from hetermpc.data_loaders.archives import File
+from hetermpc.data_loaders.readers import convokit, discord, hu, irc, molweni, plain, reddit, slack, slides
+from hetermpc.data_loaders.reading import Reading
+from hetermpc.data_loaders.records import Conversation
+from hetermpc.data_loaders.tables import Table, container_of, opening_names
 
-_FILE_READERS = {"irc": read_irc, "hu": read_hu}
-FORMATS = ("plain", *_FILE_READERS)
-
-
-def find_files(path: Path, text_files: bool = False) -> list[Path]:
-    """`path` itself, or the conversation files at any depth under it."""
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder. Check the path.")
-    files = [path]
-    if path.is_dir():
-        files = [
-            file
-            for file in sorted(path.rglob("*"))
-            if file.is_file()
-            and file.name.lower().endswith((*TABLE_SUFFIXES, LOG_SUFFIX, LINKS_SUFFIX, *[".txt"] * text_files))
-            and not any(part.startswith(".") for part in file.relative_to(path).parts)
-        ]
-    if not files:
-        raise InputError(f"{path}: no conversation files in this folder. See docs/formats.md for what is read.")
-    return list(dict.fromkeys(log_of(file) if file.name.endswith(LINKS_SUFFIX) else file for file in files))
+READERS: dict[str, Callable[[Sequence[Table], Reading], Iterator[Conversation]]] = {
+    "irc": irc.read_annotated,
+    "irc-raw": irc.read_raw,
+    "hu": hu.read_hu,
+    "molweni": molweni.read_molweni,
+    "reddit": reddit.read_reddit,
+    "convokit": convokit.read_convokit,
+    "slack": slack.read_slack,
+    "discord": discord.read_discord,
+    "slides": slides.read_slides,
+    "plain": plain.read_plain,
+}
+_OF_TABLES = ("plain", "slides", "reddit")  # the formats that any table can hold
+# The columns or fields that tell a format, in the order in which they are tried.
+_SIGNS = (
+    ("plain", {"conversation_id", "id", "speaker", "text"}),
+    ("slides", {"speaker_id", "utterance_id"}),
+    ("slides", {"speaker", "addressee", "utterance"}),
+    ("reddit", {"link_id", "body"}),
+    ("reddit", {"id", "title", "selftext"}),
+    ("reddit", {"id", "title", "subreddit"}),
+    ("plain", {"text"}),
+    ("molweni", {"edus"}),
+    ("molweni", {"data"}),
+    ("hu", {"context"}),
+    ("discord", {"channel", "messages"}),
+)
 
 
 def detect_format(table: Table) -> str:
-    if not isinstance(table, Path):
-        return "plain"
-    if table.name.endswith(LOG_SUFFIX):
-        return "irc"
-    if container_of(table) == "json":
-        _, first = next(read_json_records(table), ("", {}))
-        if "context" in first and "text" not in first:
-            return "hu"
-    return "plain"
+    if isinstance(table, File):
+        if table.name.endswith(irc.LOG_SUFFIX):
+            return "irc"
+        if table.name in convokit.UTTERANCE_FILES and convokit.is_export(table):
+            return "convokit"
+        if slack.is_day(table):
+            return "slack"
+        if irc.looks_like_log(table):
+            return "irc-raw"
+    rows, is_json = opening_names(table), isinstance(table, File) and container_of(table) == "json"
+    matching = (name for name, sign in _SIGNS if (is_json or name in _OF_TABLES) and any(sign <= row for row in rows))
+    return next(matching, "plain")
 
 
-def read_conversations(
-    tables: Sequence[Table], format: str | None, vocabulary: Vocabulary, tally: Tally
-) -> Iterator[Conversation]:
-    if format not in (None, *FORMATS):
-        raise InputError(f"Unknown format {format!r}. Choose from {', '.join(FORMATS)}.")
-    plain = []
+def read_conversations(tables: Sequence[Table], reading: Reading) -> Iterator[Conversation]:
+    """A reader gets all files of its format at once, since a conversation may span them."""
+    groups: dict[str, list[Table]] = {name: [] for name in READERS}
     for table in tables:
-        found = format or detect_format(table)
-        if found == "plain" or not isinstance(table, Path):
-            plain.append(table)
-        else:
-            yield from _FILE_READERS[found](table, tally)
-    yield from read_plain(plain, vocabulary)
+        given = reading.format or ("plain" if reading.columns else None)
+        fits = isinstance(table, File) or given in _OF_TABLES
+        groups[given if given and fits else detect_format(table)].append(table)
+    for name, group in groups.items():
+        if group:
+            yield from READERS[name](group, reading)

@@ -3,9 +3,9 @@
 import html
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
-from pathlib import Path
 from typing import NamedTuple
 
+from hetermpc.data_loaders.archives import File
 from hetermpc.data_loaders.disclosures import extract_disclosures
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import read_lines
@@ -34,7 +34,7 @@ class PastText(NamedTuple):
 def read_histories(tables: Iterable[Table]) -> Iterator[PastText]:
     """`<author>.txt` files of `sentence<TAB>time<TAB>subreddit` lines, or tables of comments with authors."""
     for table in tables:
-        if isinstance(table, Path) and table.suffix.lower() == ".txt":
+        if isinstance(table, File) and table.suffix.lower() == ".txt":
             yield from _author_file(table)
             continue
         for place, row in read_rows(table, (AUTHOR_COLUMNS, TEXT_COLUMNS)):
@@ -48,7 +48,7 @@ def read_histories(tables: Iterable[Table]) -> Iterator[PastText]:
             )
 
 
-def _author_file(path: Path) -> Iterator[PastText]:
+def _author_file(path: File) -> Iterator[PastText]:
     """Lines may also be bare sentences, if all of them are."""
     lines = [(number, text) for number, line in enumerate(read_lines(path), 1) if (text := cell_text(line))]
     dated = any(_TIME_FIELD.search(line) for _, line in lines)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -74,7 +75,7 @@ def overlay(base: Persona | None, change: Persona | None) -> Persona | None:
 
 
 def normalize_value(value: str) -> str:
-    value = " ".join(value.lower().split()).rstrip(".")
+    value = " ".join(unicodedata.normalize("NFKC", value).lower().split()).rstrip(".")
     return value[:-1] if value.endswith("s") and value[:-1] in BEHAVIORS else value  # the slides also use plurals
 
 

@@ -1,21 +1,20 @@
 """Posts with comments: Plepi et al.'s release, ordinary Reddit exports, or the plain format."""
 
 import html
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from hetermpc.data_loaders.bots import is_bot
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.histories import AUTHOR_COLUMNS, TEXT_COLUMNS, TIME_COLUMNS
-from hetermpc.data_loaders.plain import loose_id, parse_split
+from hetermpc.data_loaders.readers.plain import loose_id, parse_split
+from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import DELETED, Message, Tally
 from hetermpc.data_loaders.tables import Row, Table, cell_text, first_of, optional_text, read_rows
 from hetermpc.data_loaders.times import parse_time
 
 _TITLE, _POST_BODY = ("title", "situation"), ("selftext", "fulltext", "body")
 _POST_OF_COMMENT = ("post_id", "link_id", "conversation_id", "parent_id")
-_BOT_NAME = re.compile(r"AutoModerator|Judgement_Bot_AITA|.*(?:[-_][Bb]ot|[a-z]Bot)")
-_BOT_TEXT = re.compile(r"\bI am a bot\b|\bI'm a bot\b")
 
 
 @dataclass
@@ -24,12 +23,16 @@ class Posts:
     comments: dict[str, list[Message]] = field(default_factory=dict)  # by post id; direct replies only
 
 
-def read_posts(tables: Iterable[tuple[Table, str | None]], with_body: bool, tally: Tally) -> Posts:
+def read_posts(tables: Iterable[tuple[Table, str | None]], with_body: bool, reading: Reading) -> Posts:
     """Read (table, split) pairs. A row with a title is a post; in the plain format, so is one with no parent."""
-    posts = Posts()
+    posts, tally = Posts(), reading.tally
     plain_replies = []
     for table, split in tables:
-        for place, row in read_rows(table, (("id", "post_id", "comment_id"), _TITLE + TEXT_COLUMNS)):
+        for place, row in read_rows(
+            table, (("id", "post_id", "comment_id"), _TITLE + TEXT_COLUMNS), reading.columns, several_kinds=True
+        ):
+            if reading.is_other_subreddit(row.get("subreddit")):
+                continue
             is_plain = "conversation_id" in row
             is_post = loose_id(cell_text(row.get("reply_to"))) is None if is_plain else _is_post(row)
             if is_post:
@@ -96,7 +99,7 @@ def _comment(row: Row, place: str, split: str | None) -> tuple[str, Message]:
 def _add_comment(posts: Posts, post: str, comment: Message, direct: bool, tally: Tally) -> None:
     if comment.text in DELETED:
         tally.skipped["empty or deleted text"] += 1
-    elif _BOT_NAME.fullmatch(comment.speaker) or _BOT_TEXT.search(comment.text):
+    elif is_bot(comment.speaker, comment.text):
         tally.skipped["bot"] += 1
     elif not direct:
         tally.skipped["reply to another comment"] += 1

@@ -8,6 +8,7 @@ from hetermpc.data_loaders.personas import Persona
 
 SPLITS = ("train", "valid", "test")
 DEFAULT_CONTEXT, DEFAULT_DISCLOSURES = 8, 20  # earlier messages and auxiliary texts that an example holds
+DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 DELETED = ("", "[deleted]", "[removed]")  # in place of a name or a text
 
 
@@ -22,6 +23,9 @@ class Message:
     persona: Persona | None = None
     addressee_persona: Persona | None = None
     context_only: bool = False  # never a response to learn or predict, even with a parent
+    inferred: bool = False  # its link was derived, not given
+    mentions: tuple[str, ...] = ()  # speakers whom it names, where links must be derived
+    bot: bool = False
     verdict: str | None = None  # of a comment in the perspective task
     split: str | None = None  # None: its conversation's
     place: str = ""  # file and line, for errors
@@ -37,6 +41,7 @@ class Conversation:
     messages: list[Message] = field(default_factory=list)
     split: str | None = None
     excerpt: bool = False  # cut from a longer conversation, so it may share messages with other excerpts
+    exported: bool = False  # its ids are a platform's, so one that recurs is the same message, perhaps edited
 
 
 class Disclosure(NamedTuple):
@@ -63,3 +68,12 @@ class Tally:
 
     skipped: Counter[str] = field(default_factory=Counter)  # records left out
     noted: Counter[str] = field(default_factory=Counter)  # records kept, but repaired or suspect
+
+
+@dataclass
+class Corpus:
+    conversations: list[Conversation]
+    speakers: dict[str, Speaker]
+    tally: Tally
+    task: str = "reply"
+    asides: list[Conversation] = field(default_factory=list)  # messages of no conversation, which serve as history

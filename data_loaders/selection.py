@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from hetermpc.data_loaders.corpus import Corpus
-from hetermpc.data_loaders.records import SPLITS
+from hetermpc.data_loaders.records import SPLITS, Corpus
 
 Embed = Callable[[Sequence[str]], np.ndarray]
 _SENTENCES_AT_ONCE = 8192  # bounds memory, and how much an interrupted build has to embed again

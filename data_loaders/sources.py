@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from hetermpc.data_loaders.archives import File
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.formats import find_files
-from hetermpc.data_loaders.plain import SPLIT_NAMES
+from hetermpc.data_loaders.finding import find_files
+from hetermpc.data_loaders.readers.plain import SPLIT_NAMES
 from hetermpc.data_loaders.tables import Table
 
 Source = Any  # a path, a DataFrame, a list of dicts, or a list of any of these
@@ -21,7 +22,7 @@ class Sources:
     histories: list[Table] = field(default_factory=list)
 
     def __str__(self) -> str:
-        names = [str(table) for group in self.tables.values() for table in group if isinstance(table, Path)]
+        names = [str(table) for group in self.tables.values() for table in group if isinstance(table, File)]
         return ", ".join(names[:3]) or "The input"
 
 
@@ -41,8 +42,8 @@ def sort_sources(
     """Each file is read once. Those called `speakers.*` or `histories.*` need no option, nor do `author_files`."""
     found = Sources(speakers=as_table(speakers))
     for table in _flatten(histories):
-        found.histories += find_files(table, text_files=True) if isinstance(table, Path) else [table]
-    described = {table.resolve() for table in (found.speakers, *found.histories) if isinstance(table, Path)}
+        found.histories += find_files(table, text_files=True).values() if isinstance(table, Path) else [table]
+    described = {_real(table) for table in (found.speakers, *found.histories) if isinstance(table, File)}
     taken: dict[Path, str | None] = {}
     for split, given in (("test", test), ("valid", valid), (None, source)):
         for table in _flatten(given):
@@ -50,7 +51,7 @@ def sort_sources(
                 found.tables[split].append(table)
                 continue
             for file, folder_split in _files_with_splits(table, test is not None, author_files):
-                name, real = file.name.lower().partition(".")[0], file.resolve()
+                name, real = file.name.lower().partition(".")[0], _real(file)
                 if real in described:
                     continue
                 if name == "speakers":
@@ -65,6 +66,10 @@ def sort_sources(
     return found
 
 
+def _real(file: File) -> Path:
+    return Path(str(file)).resolve()
+
+
 def _flatten(source: Source) -> list[Table]:
     if source is None:
         return []
@@ -73,11 +78,13 @@ def _flatten(source: Source) -> list[Table]:
     return [as_table(source)]
 
 
-def _files_with_splits(path: Path, has_test: bool, text_files: bool) -> list[tuple[Path, str | None]]:
-    """Subfolders named for a split are honoured. A lone `dev` is what results are reported on, so it is `test`."""
+def _files_with_splits(path: Path, has_test: bool, text_files: bool) -> list[tuple[File, str | None]]:
+    """Subfolders and files named for a split are honoured. A lone `dev` is what results are reported on: `test`."""
     files = find_files(path, text_files)
-    folders = [file.relative_to(path).parts[0].lower() if path.is_dir() else "" for file in files]
+    tops = [parts[0].lower().partition(".")[0] if parts else "" for parts in files]
     names: dict[str, str | None] = {**SPLIT_NAMES, "train": None}
-    if "test" not in folders and not has_test:
+    if "test" not in tops and not has_test:
         names["dev"] = "test"
-    return [(file, names.get(folder)) for file, folder in zip(files, folders, strict=True)]
+    if all(map(names.get, tops)):  # nothing would be left to train on, so the name means something else
+        names = {}
+    return [(file, names.get(top)) for file, top in zip(files.values(), tops, strict=True)]

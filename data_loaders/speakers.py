@@ -5,16 +5,19 @@ import json
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import Persona, normalize_value, overlay, parse_persona
 from hetermpc.data_loaders.records import Disclosure, Speaker
+from hetermpc.data_loaders.sheets import unguarded
 from hetermpc.data_loaders.tables import Table, cell_text, optional_text, read_rows, without_decimals
 
 _SPELLINGS = {"behaviour": "behavior"}
+LABEL_COLUMNS = ("model_behavior", "model_confidence", "labelled_by")  # `annotate` writes these beside its labels
 
 
 def read_speakers(table: Table) -> dict[str, Speaker]:
-    """Every column but `speaker`, `persona` and `disclosures` is a persona attribute."""
+    """Every column but `speaker`, `persona`, `disclosures` and `LABEL_COLUMNS` is a persona attribute."""
     speakers: dict[str, Speaker] = {}
     for place, row in read_rows(table, [("speaker",)]):
         name = cell_text(row.pop("speaker"))
+        name = unguarded(name) if "labelled_by" in row else name
         if not name:
             raise InputError(f"{place}: speaker is empty. Fill it in, or remove the row.")
         disclosures = _disclosures(row.pop("disclosures", None), place)
@@ -22,6 +25,7 @@ def read_speakers(table: Table) -> dict[str, Speaker]:
         values = {
             _SPELLINGS.get(key, key): normalize_value(without_decimals(optional_text(cell)))
             for key, cell in row.items()
+            if key not in LABEL_COLUMNS
         }
         attributes = {key: value for key, value in values.items() if value}
         speaker = Speaker(overlay(stated, Persona.of(attributes) if attributes else None), disclosures)

@@ -8,7 +8,7 @@ from hetermpc.data_loaders.groups import connected_groups
 from hetermpc.data_loaders.records import Conversation
 
 HELD_OUT_SHARE = 0.1
-_DISTINCTIVE_CHARACTERS = 30  # shorter exchanges, like "thanks" and "np", recur by chance
+DISTINCTIVE_CHARACTERS = 30  # shorter exchanges, like "thanks" and "np", recur by chance
 
 
 def count_examples(conversation: Conversation) -> int:
@@ -19,7 +19,7 @@ def assign_splits(conversations: Sequence[Conversation], seed: int) -> None:
     """Give a split to each conversation that has none."""
     given = {conversation.split for conversation in conversations}
     free = sorted((found for found in conversations if found.split is None), key=lambda found: found.id)
-    groups = [[free[index] for index in group] for group in connected_groups(range(len(free)), _overlaps(free))]
+    groups = [[free[index] for index in group] for group in connected_groups(range(len(free)), overlaps(free))]
     sizes = [sum(map(count_examples, group)) for group in groups]
     for group, split in zip(groups, deal(sizes, given, seed), strict=True):
         for conversation in group:
@@ -48,11 +48,21 @@ def deal(sizes: Sequence[int], given: set[str | None], seed: int) -> list[str]:
     return splits
 
 
-def _overlaps(conversations: Sequence[Conversation]) -> Iterator[tuple[int, int]]:
-    """Pairs of excerpts that share two messages in a row."""
-    first_seen: dict[tuple[str, str], int] = {}
+def overlaps(conversations: Sequence[Conversation]) -> Iterator[tuple[int, int]]:
+    """Pairs of conversations that hold the same stretch of talk."""
+    first_seen: dict[object, int] = {}
     for index, conversation in enumerate(conversations):
-        if conversation.excerpt:
-            for exchange in pairwise(message.text for message in conversation.messages):
-                if sum(map(len, exchange)) >= _DISTINCTIVE_CHARACTERS:
-                    yield first_seen.setdefault(exchange, index), index
+        if not conversation.exported:  # a platform gives each message one place
+            for key in _stretches(conversation):
+                if (first := first_seen.setdefault(key, index)) != index:
+                    yield first, index
+
+
+def _stretches(conversation: Conversation) -> Iterator[object]:
+    """Two messages in a row. Excerpts are known to overlap, so one message will do, and they may renumber speakers."""
+    messages = [message for message in conversation.messages if not message.bot]
+    for first, second in pairwise(messages):
+        if len(first.text) + len(second.text) >= DISTINCTIVE_CHARACTERS:
+            yield (first.text, second.text, *([] if conversation.excerpt else [first.speaker, second.speaker]))
+    if conversation.excerpt:
+        yield from ((m.speaker, m.text, None) for m in messages if len(m.text) >= DISTINCTIVE_CHARACTERS)

@@ -1,44 +1,73 @@
-"""Rows from CSV, TSV, JSON Lines, Parquet, a DataFrame or a list of dicts."""
+"""Rows from CSV, TSV, xlsx, JSON Lines, Parquet, a DataFrame or a list of dicts."""
 
-import csv
 import re
 import unicodedata
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from functools import lru_cache
-from itertools import chain, islice, zip_longest
-from pathlib import Path
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, islice
+from pathlib import PurePath
 from typing import Any
 
+from hetermpc.data_loaders.archives import DECOMPRESSORS, File
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import DECOMPRESSORS, read_json_records, read_lines
+from hetermpc.data_loaders.files import read_json_records
+from hetermpc.data_loaders.headers import Columns, column_name, require
+from hetermpc.data_loaders.sheets import delimited_rows, opening_cells, workbook_rows
 
-Table = Any  # a Path, a pandas DataFrame or an iterable of mappings
+Table = Any  # a file, a pandas DataFrame or a list of mappings
 Row = dict[str, Any]
 
-Columns = Sequence[Sequence[str]]  # for each required column, the names that it may have
-
-_CONTAINERS = {".parquet": "parquet", ".csv": "delimited", ".tsv": "delimited"}
+_CONTAINERS = {".parquet": "parquet", ".csv": "delimited", ".tsv": "delimited", ".xlsx": "workbook"}
 _CONTAINERS |= dict.fromkeys((".jsonl", ".ndjson", ".json"), "json")
+TABLE_SUFFIXES = (*_CONTAINERS, *DECOMPRESSORS)
 _CONTAINERS |= dict.fromkeys((".pkl", ".pickle", ".gzip"), "pickle")  # Plepi et al.'s .gzip files are pickles
-TABLE_SUFFIXES = (*(suffix for suffix, kind in _CONTAINERS.items() if kind != "pickle"), *DECOMPRESSORS)
-HEADER_SEARCH_LINES = 20
+_CONTAINERS |= dict.fromkeys((".xls", ".ods", ".numbers"), "other workbook")
+_CONTAINERS |= dict.fromkeys((".txt", ".log"), "delimited")
+_DUMP = re.compile(r"R[CS]_[\d-]+|.*_(?:comments|submissions)")  # as Reddit dumps are called once unpacked
 _ABSENT = frozenset(("NA", "N/A", "n/a", "NaN", "nan", "NULL", "null"))
 
 
-def container_of(path: Path) -> str:
+def is_dump(path: File) -> bool:
+    return _DUMP.fullmatch(path.name) is not None
+
+
+def container_of(path: File) -> str:
     """A compressed file with no other suffix is JSON Lines, as Reddit dumps are."""
     if path.suffix.lower() in DECOMPRESSORS:
-        return _CONTAINERS.get(Path(path.stem).suffix.lower(), "json")
-    return _CONTAINERS.get(path.suffix.lower(), "delimited")
+        return _CONTAINERS.get(PurePath(path.stem).suffix.lower(), "json")
+    return _CONTAINERS.get(path.suffix.lower(), "json" if is_dump(path) else "delimited")
 
 
-def read_rows(table: Table, required: Columns) -> Iterator[tuple[str, Row]]:
-    """Stream (place, row) pairs with normalised column names, passing over empty rows."""
+def read_rows(
+    table: Table, required: Columns, columns: Mapping[str, str] | None = None, several_kinds: bool = False
+) -> Iterator[tuple[str, Row]]:
+    """Stream (place, row) pairs with normalised column names, passing over empty rows.
+
+    `columns` maps our names to the table's own. Where `several_kinds` of table are read, one may lack them all.
+    """
+    mapped = {ours: column_name(theirs) for ours, theirs in (columns or {}).items()}
+    required = [[mapped[name] for name in names if name in mapped] + list(names) for names in required]
+    unmet, place = set(mapped.values()), None
     for place, raw in _raw_rows(table, required):
         row = {column_name(name): value for name, value in raw.items()}
         if any(cell_text(value) for value in row.values()):
-            _require(required, row, place)
-            yield place, row
+            require(required, row, place)
+            unmet -= row.keys()
+            yield place, row | {ours: row[theirs] for ours, theirs in mapped.items() if theirs in row}
+    if place and unmet and (unmet != set(mapped.values()) or not several_kinds):
+        raise InputError(f"{place.rpartition(', ')[0] or 'The table'}: no column {min(unmet)}. Correct --column.")
+
+
+def opening_names(table: Table) -> list[set[str]]:
+    """The names in each row that could be the table's header."""
+    if isinstance(table, File) and container_of(table) in ("delimited", "workbook"):
+        return [set(map(column_name, cells)) for cells in opening_cells(table, container_of(table) == "workbook")]
+    if hasattr(table, "columns"):
+        return [set(map(column_name, table.columns))]
+    with suppress(TypeError):
+        if iter(table) is table:  # looking would use it up
+            return []
+    return [set(map(column_name, row)) for _, row in islice(_raw_rows(table, ()), 1)]
 
 
 def first_of(row: Row, names: Sequence[str]) -> str:
@@ -46,13 +75,10 @@ def first_of(row: Row, names: Sequence[str]) -> str:
     return next(filter(None, (cell_text(row.get(name)) for name in names)), "")
 
 
-@lru_cache(maxsize=1024)
-def column_name(name: object) -> str:
-    return "_".join(str(name).lower().replace("-", " ").split())
-
-
 def cell_text(value: object) -> str:
     """A cell as text. Tables turn whole numbers into floats once a column has a gap, so 12.0 is `12`."""
+    if type(value) is str and value.isascii() and "\r" not in value:
+        return value.strip()
     if value is None or value != value:
         return ""
     if isinstance(value, float) and value.is_integer():
@@ -72,20 +98,8 @@ def without_decimals(text: str) -> str:
     return re.sub(r"^(-?\d+)\.0+$", r"\1", text)
 
 
-def _missing(required: Columns, found: Collection[str]) -> list[str]:
-    return [" or ".join(names) for names in required if not any(name in found for name in names)]
-
-
-def _require(required: Columns, found: Collection[str], place: str) -> None:
-    if missing := _missing(required, found):
-        raise InputError(
-            f"{place}: no column {', '.join(missing)} (found: {', '.join(found)[:200] or 'nothing'}). "
-            "Add or rename columns as in docs/formats.md; posts with comments need --task perspective."
-        )
-
-
 def _raw_rows(table: Table, required: Columns) -> Iterator[tuple[str, Mapping[Any, Any]]]:
-    if not isinstance(table, Path):
+    if not isinstance(table, File):
         if hasattr(table, "to_dict"):
             cells = table.astype(object).where(table.notna(), None).to_dict("records")
             table = [{name: _unboxed(value) for name, value in row.items()} for row in cells]
@@ -97,68 +111,29 @@ def _raw_rows(table: Table, required: Columns) -> Iterator[tuple[str, Mapping[An
         read = f"read_pickle({str(table)!r}{', compression=' + repr('gzip') if table.suffix == '.gzip' else ''})"
         raise InputError(
             f"{table}: a pickle can run code, so it is never opened. If you trust it, convert it with: "
-            f'python -c "import pandas; pandas.{read}.to_csv({str(table.with_suffix(".csv"))!r}, index=False)"'
+            f'python -c "import pandas; pandas.{read}.to_csv({table.stem + ".csv"!r}, index=False)"'
         )
     elif container_of(table) == "json":
         yield from read_json_records(table)
     elif container_of(table) == "parquet":
         yield from _parquet_rows(table)
+    elif container_of(table) == "other workbook":
+        raise InputError(f"{table}: this kind of spreadsheet is not read. Save it as .xlsx or as CSV UTF-8.")
     else:
-        yield from _delimited_rows(table, required)
+        yield from (workbook_rows if container_of(table) == "workbook" else delimited_rows)(table, required)
 
 
 def _unboxed(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else value
 
 
-def _parquet_rows(path: Path) -> Iterator[tuple[str, Row]]:
+def _parquet_rows(path: File) -> Iterator[tuple[str, Row]]:
     import pyarrow as pa
     import pyarrow.parquet as pq
 
     try:
-        rows = chain.from_iterable(batch.to_pylist() for batch in pq.ParquetFile(path).iter_batches())
-        yield from ((f"{path}, row {number}", row) for number, row in enumerate(rows, 1))
+        with path.open("rb") as file:
+            rows = chain.from_iterable(batch.to_pylist() for batch in pq.ParquetFile(file).iter_batches())
+            yield from ((f"{path}, row {number}", row) for number, row in enumerate(rows, 1))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path}: not a whole Parquet file ({error}). Export it again.") from None
-
-
-def _find_header(path: Path, lines: list[str], required: Columns) -> tuple[int, str, list[str]]:
-    """The line, delimiter and names of the header: the first line that holds the required columns."""
-    candidates = [
-        (number, delimiter, [column_name(name) for name in next(csv.reader([line], delimiter=delimiter), [])])
-        for number, line in enumerate(line[:10_000].strip("\r\n") for line in lines)
-        for delimiter in ",\t;|"
-    ]
-    if not candidates:
-        raise InputError(f"{path}: the file is empty. It needs a header with {', '.join(_missing(required, ()))}.")
-    number, delimiter, names = min(candidates, key=lambda found: len(_missing(required, found[2])))
-    _require(required, names, f"{path}, line {number + 1}")
-    if repeated := [name for name in names if name and names.count(name) > 1]:
-        raise InputError(f"{path}, line {number + 1}: two columns are called {repeated[0]}. Rename one.")
-    return number, delimiter, names
-
-
-def _delimited_rows(path: Path, required: Columns) -> Iterator[tuple[str, Row]]:
-    lines = read_lines(path, newline="")
-    opening = list(islice(lines, HEADER_SEARCH_LINES))
-    header_line, delimiter, names = _find_header(path, opening, required)
-    spaced = delimiter + " " in opening[header_line]
-    body = chain(opening[header_line + 1 :], lines)
-    reader = csv.reader(body, delimiter=delimiter, strict=True, skipinitialspace=spaced)
-    remedy = 'Put text that holds the delimiter or a quote inside "quotes", and double the quotes within it.'
-    needed = max(names.index(name) for choices in required for name in choices if name in names) + 1
-    line = header_line + 2
-    try:
-        for cells in reader:
-            place, line = f"{path}, line {line}", header_line + 2 + reader.line_num
-            filled = [index for index, cell in enumerate(cells) if cell.strip()]
-            if not filled or all(column_name(cell) == name for cell, name in zip_longest(cells, names)):
-                continue  # an empty row, or the header again where files were joined
-            if filled[-1] >= len(names) or (filled[-1] >= needed and not names[filled[-1]]):
-                raise InputError(f"{place}: more cells than the header has names. {remedy}")
-            if len(cells) < needed:
-                raise InputError(f"{place}: {len(cells)} of {len(names)} cells. Complete the row or remove it.")
-            yield place, {name: cells[index] if index < len(cells) else "" for index, name in enumerate(names) if name}
-    except csv.Error as error:
-        cause = "a cell is over the size limit, or its quote is never closed" if "limit" in str(error) else error
-        raise InputError(f"{path}, line {line}: {cause}. {remedy}") from None

@@ -4,14 +4,32 @@ import heapq
 from collections.abc import Mapping
 from dataclasses import replace
 
+from hetermpc.data_loaders.bots import is_bot
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import Persona, overlay
 from hetermpc.data_loaders.records import DELETED, Conversation, Message, Speaker, Tally
 
-MAX_MESSAGE_CHARACTERS = 100_000
+# Reddit and Slack stop a message at 40,000 characters. The largest threads have some 100,000s of comments.
+MAX_MESSAGE_CHARACTERS, MAX_CONVERSATION_MESSAGES = 100_000, 500_000
 
 
-def tidy(conversation: Conversation, speakers: Mapping[str, Speaker], tally: Tally) -> None:
+def add_message(conversation: Conversation, message: Message) -> None:
+    """For readers that stream, so that a limit stops them at once."""
+    conversation.messages.append(message)
+    _check_limits(conversation, message)
+
+
+def _check_limits(conversation: Conversation, message: Message) -> None:
+    if len(message.text) > MAX_MESSAGE_CHARACTERS:
+        raise InputError(f"{message.place}: the text is over {MAX_MESSAGE_CHARACTERS:,} characters. Shorten it.")
+    if len(conversation.messages) > MAX_CONVERSATION_MESSAGES:
+        raise InputError(
+            f"{message.place}: conversation {conversation.id!r} has over {MAX_CONVERSATION_MESSAGES:,} messages. "
+            "Divide it, or check its conversation ids."
+        )
+
+
+def tidy(conversation: Conversation, speakers: Mapping[str, Speaker], tally: Tally, keep_bots: bool = True) -> None:
     """Leave the messages in speaking order, parents first, with addressees and personas filled in."""
     messages = _usable(conversation, tally)
     for message in messages.values():
@@ -24,21 +42,30 @@ def tidy(conversation: Conversation, speakers: Mapping[str, Speaker], tally: Tal
         if message.speaker in DELETED:
             message.speaker = f"[unknown {conversation.id}/{message.id}]"
             tally.noted["unknown author: a speaker of its own"] += 1
-    ordered = _by_time(list(messages.values()))
-    _break_cycles(ordered, tally)
-    conversation.messages = _parents_first(ordered)
+    ordered = by_time(list(messages.values()))
+    if not _has_parents_first(ordered):
+        _break_cycles(ordered, tally)
+        ordered = _parents_first(ordered)
+    conversation.messages = ordered
+    for message in ordered:
+        message.inferred = message.inferred and message.reply_to is not None
+        if message.inferred:
+            tally.noted["no link given: inferred"] += 1
+        message.bot = not keep_bots and (message.bot or is_bot(message.speaker, message.text))
+        if message.bot:
+            message.context_only = True
+            tally.noted["bot: context only"] += 1
     fill_people(conversation.messages, speakers)
 
 
 def _usable(conversation: Conversation, tally: Tally) -> dict[str, Message]:
     messages: dict[str, Message] = {}
     for message in conversation.messages:
-        if len(message.text) > MAX_MESSAGE_CHARACTERS:
-            raise InputError(f"{message.place}: the text is over {MAX_MESSAGE_CHARACTERS:,} characters. Shorten it.")
-        if not message.text:
-            tally.skipped["empty text"] += 1
+        _check_limits(conversation, message)
+        if message.text in DELETED:
+            tally.skipped["deleted text" if message.text else "empty text"] += 1
         elif (first := messages.setdefault(message.id, message)) is not message:
-            if replace(message, place=first.place) != first:
+            if not conversation.exported and replace(message, place=first.place) != first:
                 raise InputError(
                     f"{message.place}: conversation {conversation.id!r} already has a message {message.id!r} "
                     f"({first.place}). Give each message its own id."
@@ -47,16 +74,25 @@ def _usable(conversation: Conversation, tally: Tally) -> dict[str, Message]:
     return messages
 
 
-def _by_time(messages: list[Message]) -> list[Message]:
+def by_time(messages: list[Message]) -> list[Message]:
     """Order by timestamp, then as given. A message without one stays behind the one above it."""
     position = {message.id: index for index, message in enumerate(messages)}
-    parent_below = [position[m.reply_to] > position[m.id] for m in messages if m.reply_to is not None]
+    parent_below = [position[m.reply_to] > position[m.id] for m in messages if m.reply_to in position]
     if parent_below and all(parent_below):  # saved newest first
         messages = messages[::-1]
     times, latest = {}, float("-inf")
     for message in messages:
         times[message.id] = latest = latest if message.timestamp is None else message.timestamp
     return sorted(messages, key=lambda message: times[message.id])
+
+
+def _has_parents_first(messages: list[Message]) -> bool:
+    seen: set[str | None] = {None}
+    for message in messages:
+        if message.reply_to not in seen:
+            return False
+        seen.add(message.id)
+    return True
 
 
 def _break_cycles(messages: list[Message], tally: Tally) -> None:
@@ -104,5 +140,7 @@ def fill_people(messages: list[Message], speakers: Mapping[str, Speaker]) -> Non
             stated[message.speaker] = message.persona
         if message.reply_to is not None and (message.addressee or "") in DELETED:
             message.addressee = author[message.reply_to]
+        if message.addressee and message.addressee_persona:
+            stated.setdefault(message.addressee, message.addressee_persona)
         message.persona = persona_of(message.speaker)
         message.addressee_persona = persona_of(message.addressee) if message.addressee else None

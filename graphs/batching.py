@@ -27,6 +27,30 @@ def shuffled_by_thread(split: Split, rng: np.random.Generator) -> np.ndarray:
     return np.concatenate([parts[index] for index in rng.permutation(len(parts))])
 
 
+def packed_by_thread(split: Split, size: int, rng: np.random.Generator) -> np.ndarray:
+    """A random order in which each run of `size` examples holds whole stretches, as far as they fit.
+
+    A stretch that is cut in two has its context encoded twice.
+    """
+    parts = stretches(split, rng)
+    waiting: dict[int, list[np.ndarray]] = {}
+    for index in rng.permutation(len(parts)):
+        waiting.setdefault(len(parts[index]), []).append(parts[index])
+    packed, room = [], size
+    while lengths := [length for length, found in waiting.items() if found]:
+        fitting = [length for length in lengths if length <= room] or [min(lengths)]
+        # Longer stretches go first more often than chance would have it, or they would be left with nothing to fit.
+        weights = np.cumsum([len(waiting[length]) * length**2 for length in fitting])
+        part = waiting[fitting[np.searchsorted(weights, rng.random() * weights[-1], "right")]].pop()
+        packed.append(part[:room])
+        if len(part) > room:
+            waiting.setdefault(len(part) - room, []).append(part[room:])
+        room = max(0, room - len(part)) or size
+    order = np.concatenate(packed)
+    whole = len(order) // size * size
+    return np.concatenate([rng.permutation(order[:whole].reshape(-1, size)).ravel(), order[whole:]])
+
+
 def cut(indices: Sequence[int] | np.ndarray, size: int) -> list[list[int]]:
     return [[int(index) for index in indices[start : start + size]] for start in range(0, len(indices), size)]
 

@@ -19,6 +19,7 @@ class Turn:
     persona: Persona | None
     addressee_persona: Persona | None
     text: str
+    inferred: bool = False  # the link to its parent
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +30,7 @@ class Example:
     reference: str  # the gold text
     disclosures: tuple[str, ...] = ()  # of the response's speaker, best first
     verdict: str | None = None  # the gold one, in the perspective task
+    history: tuple[str, ...] = ()  # what the speaker said before, in other conversations, latest first
 
     @property
     def turns(self) -> tuple[Turn, ...]:
@@ -42,6 +44,9 @@ class Example:
         """The same example, as if its speaker or its addressee had had these attributes all along."""
         person = self.response.addressee if of_addressee else self.response.speaker
         persona = overlay(self.response.addressee_persona if of_addressee else self.response.persona, change)
+        return self.with_persona(person, persona)
+
+    def with_persona(self, person: str | None, persona: Persona | None) -> "Example":
         turns = [
             replace(
                 turn,
@@ -51,6 +56,18 @@ class Example:
             for turn in self.turns
         ]
         return replace(self, context=tuple(turns[:-1]), response=turns[-1])
+
+    def without_context(self) -> "Example":
+        """Anyone's reply to an empty message: what a model says then is what it would say anywhere."""
+        parent = Turn(0, NO_PARENT, "", "addressee", None, None, None, "")
+        return Example(
+            self.conversation_id, (parent,), Turn(1, 0, self.response.id, "speaker", "addressee", None, None, ""), ""
+        )
+
+
+def recent_count(size: int) -> int:
+    """How many of the latest messages every window of this size holds, whatever the response answers."""
+    return size - max(1, size // 2)
 
 
 def window(row: int, first_row: int, parents: np.ndarray, size: int) -> list[int]:

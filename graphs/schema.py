@@ -11,7 +11,7 @@ class Relation(NamedTuple):
     target: str
 
 
-# Saved runs index their weights by position in these two tuples: append, never reorder.
+# Saved runs index their weights by position in these tuples: append, never reorder.
 RELATIONS = (
     Relation(UTTERANCE, "reply", UTTERANCE),
     Relation(UTTERANCE, "replied-by", UTTERANCE),
@@ -25,4 +25,11 @@ RELATIONS = (
     Relation(PERSONA, "adr-persona-to-utt", UTTERANCE),
     Relation(INTERLOCUTOR, "disclose", DISCLOSURE),
     Relation(DISCLOSURE, "disclosed-by", INTERLOCUTOR),
+)
+# MADNet's, which join what the relations above leave apart. Only a graph built with `latent` has them.
+LATENT_RELATIONS = (
+    Relation(UTTERANCE, "latent-reply", UTTERANCE),
+    Relation(UTTERANCE, "latent-replied-by", UTTERANCE),
+    Relation(UTTERANCE, "latent-address", INTERLOCUTOR),
+    Relation(INTERLOCUTOR, "latent-addressed-by", UTTERANCE),
 )

@@ -12,6 +12,8 @@ from hetermpc.data_loaders.records import DEFAULT_CONTEXT, DEFAULT_DISCLOSURES
 from hetermpc.graphs.examples import Example, Turn, window
 
 if TYPE_CHECKING:
+    from networkx import MultiDiGraph
+
     from hetermpc.graphs.dgl_import import DGLGraph
     from hetermpc.graphs.store import GraphStore
 
@@ -65,8 +67,9 @@ class Split:
         indices: Sequence[int] | None = None,
         context: int = DEFAULT_CONTEXT,
         disclosures: int = DEFAULT_DISCLOSURES,
+        history: int = 0,
     ) -> list[Example]:
-        """The chosen examples, or all of them, each with at most this many earlier messages and disclosures."""
+        """The chosen examples, or all of them, each with at most this much context, disclosures and history."""
         windows = self.windows(range(len(self)) if indices is None else indices, context)
         rows = sorted({row for found in windows for row in found})
         records = dict(zip(rows, self.store.messages.take(np.array(rows, dtype=int)).to_pylist(), strict=True))
@@ -86,9 +89,16 @@ class Split:
                         record["speaker"], record["split"], disclosures, record["timestamp"]
                     ),
                     verdict=record["verdict"],
+                    history=self.store.history.before(record, history) if history else (),
                 )
             )
         return examples
+
+    def to_networkx(self, index: int) -> "MultiDiGraph":
+        """`split[index]` with its texts, speakers and personas."""
+        from hetermpc.graphs.export import to_networkx
+
+        return to_networkx(self.examples([index])[0])
 
     def column(self, name: str) -> list[Any]:
         """One field of each response, such as its `id` or `speaker`."""
@@ -118,4 +128,5 @@ def _turn(row: int, record: dict[str, Any]) -> Turn:
         persona,
         addressee_persona,
         record["text"],
+        record["inferred"],
     )

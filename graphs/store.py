@@ -4,6 +4,7 @@ It holds text and links, not tokens, so one store serves every backbone and wind
 """
 
 import hashlib
+import io
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -14,40 +15,15 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from hetermpc.data_loaders.corpus import Corpus
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import PathLike, read_manifest, replacing, write_manifest
-from hetermpc.data_loaders.records import SPLITS
-from hetermpc.graphs.examples import NO_PARENT
+from hetermpc.data_loaders.records import SPLITS, Corpus
+from hetermpc.graphs.history import History
 from hetermpc.graphs.split import Split
+from hetermpc.graphs.tables import SCHEMAS, from_format_1, tables_of
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "store.json"
-
-_REPEATED = pa.dictionary(pa.int32(), pa.string())
-SCHEMAS = {
-    "messages": pa.schema(
-        {
-            "conversation_id": _REPEATED,
-            "id": pa.string(),
-            "first_row": pa.int64(),  # of its conversation
-            "parent": pa.int64(),  # a row, or -1
-            "speaker": _REPEATED,
-            "addressee": _REPEATED,
-            "persona": _REPEATED,  # JSON
-            "addressee_persona": _REPEATED,
-            "text": pa.large_string(),
-            "timestamp": pa.float64(),
-            "verdict": _REPEATED,
-            "split": _REPEATED,  # null unless the message is an example
-        }
-    ),
-    # By speaker. A model reads the lowest ranks, in the column of the example's split.
-    "disclosures": pa.schema(
-        {"speaker": _REPEATED, "text": pa.large_string(), "timestamp": pa.float64()}
-        | {f"{split}_rank": pa.int32() for split in SPLITS}
-    ),
-}
 
 
 class GraphStore(Mapping[str, Split]):
@@ -63,7 +39,7 @@ class GraphStore(Mapping[str, Split]):
 
     @classmethod
     def from_corpus(cls, corpus: Corpus) -> "GraphStore":
-        tables = {"messages": _message_table(corpus), "disclosures": _disclosure_table(corpus)}
+        tables = tables_of(corpus)
         examples = Counter(tables["messages"]["split"].to_pylist())
         summary = {
             "conversations": len(corpus.conversations),
@@ -76,12 +52,10 @@ class GraphStore(Mapping[str, Split]):
         }
         if corpus.task == "perspective":
             summary["verdicts"] = dict(Counter(tables["messages"]["verdict"].drop_null().to_pylist()))
-        digest = hashlib.sha256()
+        digest = _Digest()
         for table in tables.values():
-            sink = pa.BufferOutputStream()
-            _write_table(table, sink)
-            digest.update(sink.getvalue())
-        return cls(tables, {"task": corpus.task, "fingerprint": digest.hexdigest()[:16], "summary": summary})
+            _write_table(table, pa.PythonFile(digest, "w"))
+        return cls(tables, {"task": corpus.task, "fingerprint": digest.hash.hexdigest()[:16], "summary": summary})
 
     @classmethod
     def open(cls, folder: PathLike) -> "GraphStore":
@@ -89,12 +63,13 @@ class GraphStore(Mapping[str, Split]):
         if not (path / MANIFEST).is_file():
             raise InputError(f"{path}: no graph store here. Make one with `hetermpc build-graphs --out {path}`.")
         manifest = read_manifest(path / MANIFEST, FORMAT_VERSION)
+        is_format_1 = manifest.pop("format_version") == 1
         try:
-            files = {name: _table_file(path, name, manifest) for name in SCHEMAS}
+            files = {name: _table_file(path, name, manifest) for name in SCHEMAS if name != "asides" or not is_format_1}
             tables = {name: pa.ipc.open_file(pa.memory_map(str(file))).read_all() for name, file in files.items()}
         except (pa.ArrowException, OSError, KeyError) as error:
             raise InputError(f"{path}: the store is damaged ({error}). Build it again.") from None
-        return cls(tables, manifest, path)
+        return cls(from_format_1(tables) if is_format_1 else tables, manifest, path)
 
     def save(self, folder: PathLike) -> "GraphStore":
         """Write the store and return it memory-mapped. An old store there stays whole until the new one is."""
@@ -140,25 +115,33 @@ class GraphStore(Mapping[str, Split]):
         spans = zip(starts.tolist(), counts.tolist(), strict=True)
         return dict(zip(speakers.dictionary.take(codes).to_pylist(), spans, strict=True))
 
+    @cached_property
+    def history(self) -> History:
+        return History(self.messages, self.tables["asides"])
+
     def held_out(self) -> Split:
         """The split that training saw least of."""
         return next(split for name in reversed(SPLITS) if len(split := self[name]))
 
-    def conversation(self, name: str) -> Split:
-        """The examples of one conversation, whatever their split."""
-        rows = self._rows_where("conversation_id", name)
+    def conversation_rows(self, name: str) -> np.ndarray:
+        rows = self.rows_where("conversation_id", name)
         if not len(rows):
             ids = ", ".join(self.messages["conversation_id"].unique()[:10].to_pylist())
             raise InputError(f"{self.path or 'The graph store'}: no conversation {name!r}. The first ones are {ids}.")
+        return rows
+
+    def conversation(self, name: str) -> Split:
+        """The examples of one conversation, whatever their split."""
+        rows = self.conversation_rows(name)
         return Split(self, name, rows[self.messages["split"].take(rows).is_valid().to_numpy()])
 
-    def _rows_where(self, column: str, value: str) -> np.ndarray:
+    def rows_where(self, column: str, value: str) -> np.ndarray:
         return np.flatnonzero(pc.equal(self.messages[column], value).fill_null(False).to_numpy())
 
     def __getitem__(self, split: str) -> Split:
         if split not in SPLITS:
             raise KeyError(f"no split {split!r}; the splits are {', '.join(SPLITS)}")
-        return Split(self, split, self._rows_where("split", split))
+        return Split(self, split, self.rows_where("split", split))
 
     def __iter__(self) -> Iterator[str]:
         return iter(SPLITS)
@@ -179,40 +162,15 @@ def _write_table(table: pa.Table, sink: pa.NativeFile) -> None:
         writer.write_table(table)
 
 
-def _message_table(corpus: Corpus) -> pa.Table:
-    columns: dict[str, list[Any]] = {name: [] for name in SCHEMAS["messages"].names}
-    for conversation in corpus.conversations:
-        first_row = len(columns["id"])
-        rows = {message.id: first_row + index for index, message in enumerate(conversation.messages)}
-        for message in conversation.messages:
-            values = (
-                conversation.id,
-                message.id,
-                first_row,
-                NO_PARENT if message.reply_to is None else rows[message.reply_to],
-                message.speaker,
-                message.addressee,
-                message.persona and message.persona.to_json(),
-                message.addressee_persona and message.addressee_persona.to_json(),
-                message.text,
-                message.timestamp,
-                message.verdict,
-                (message.split or conversation.split) if message.is_example else None,
-            )
-            for column, value in zip(columns.values(), values, strict=True):
-                column.append(value)
-    return pa.Table.from_pydict(columns, SCHEMAS["messages"])
+class _Digest(io.RawIOBase):
+    """A file that hashes what is written to it, and keeps none of it."""
 
+    def __init__(self) -> None:
+        self.hash = hashlib.sha256()
 
-def _disclosure_table(corpus: Corpus) -> pa.Table:
-    people = corpus.speakers
-    columns = {
-        "speaker": [name for name, person in people.items() for _ in person.disclosures],
-        "text": [found.shown() for person in people.values() for found in person.disclosures],
-        "timestamp": [found.timestamp for person in people.values() for found in person.disclosures],
-    }
-    ranks = {
-        f"{split}_rank": [rank for one in people.values() for rank in one.ranks.get(split, range(len(one.disclosures)))]
-        for split in SPLITS
-    }
-    return pa.Table.from_pydict(columns | ranks, SCHEMAS["disclosures"])
+    def write(self, content: Any) -> int:
+        self.hash.update(content)
+        return len(content)
+
+    def writable(self) -> bool:
+        return True

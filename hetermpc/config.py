@@ -11,7 +11,7 @@ from typing import Any, Self, get_args
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import PathLike, read_lines
-from hetermpc.data_loaders.records import DEFAULT_CONTEXT, DEFAULT_DISCLOSURES
+from hetermpc.data_loaders.records import DEFAULT_CONTEXT, DEFAULT_DISCLOSURES, DEFAULT_EMBEDDER
 
 VARIANTS = {
     "reply": ("base", "concat", "graph", "flat"),
@@ -24,6 +24,13 @@ VARIANT_DEFAULTS: dict[str, dict[str, Any]] = {
     "prompt": _CHAT_DEFAULTS,
     "lora": _CHAT_DEFAULTS | {"batch_size": 4, "accumulate": 4},
 }
+FORMATS = ("plain", "slides", "reddit", "convokit", "slack", "discord", "irc", "irc-raw", "molweni", "hu")
+PROBES = ("persona", "history", "author", "parent", "addressee")
+SLIDES_GRID = [{"top_p": top_p, "top_k": top_k} for top_k in (5, 10) for top_p in (0.9, 0.5)]
+SWEEP_COUNTS = (5, 10, 15, 20, 25, 30)  # Plepi et al.'s table 2
+TABLE_FORMATS = ("terminal", "markdown", "csv", "latex")
+RECOMMENDED_GUIDANCE = 0.5
+ANNOTATOR = "google/flan-t5-base"
 DEVICE_HELP = "auto, cpu, cuda or cuda:N."
 PRECISIONS = ("auto", "bfloat16", "float32")
 
@@ -99,6 +106,10 @@ class TrainConfig(Settings):
     graph_layers: int = setting(2, "Graph iterations.")
     graph_width: int = setting(256, "Width of graph attention, over all heads.", least=1)
     graph_heads: int = setting(4, "Heads of graph attention.", least=1)
+    history: int = setting(3, "For `graph`: the speaker's latest messages from other conversations to read.", most=256)
+    role_bias: bool = setting(True, "Bias the decoder's attention by each message's role.  [default: on]")
+    latent_relations: bool = setting(False, "Join all messages and people by MADNet's latent relations.")
+    link_weight: float = setting(0.5, "Weight of the loss for predicting which message is answered; 0 leaves it out.")
     persona_style: str = setting("descriptive", "How `concat` words personas.", choices=("descriptive", "laconic"))
     boundary_tokens: bool = setting(False, "Wrap the personas of `concat` in tokens of their own.")
     oversample: int = setting(1, "Times that each example is seen in an epoch.", least=1)
@@ -114,6 +125,7 @@ class TrainConfig(Settings):
     batch_size: int = setting(16, "Responses in a batch.", least=1)
     accumulate: int = setting(1, "Batches in a step.", least=1)
     epochs: int = setting(3, "Passes over the training split.", least=1)
+    max_examples: int | None = setting(None, "Budget of examples. The rates fall to zero as it runs out.", least=1)
     max_minutes: float | None = setting(None, "Time budget. The rates fall to zero as it runs out.")
     valid_every: int = setting(500, "Steps between validations, besides each epoch's end; 0 for those alone.")
     valid_examples: int = setting(512, "Validation examples to use; 0 for all.")
@@ -122,6 +134,12 @@ class TrainConfig(Settings):
     seed: int = setting(0, "Seed of new weights, data order and dropout.", most=2**32 - 1)
     device: str = setting("auto", DEVICE_HELP)
     precision: str = setting("auto", "auto is bfloat16 where the hardware has it.", choices=PRECISIONS)
+    kernels: str = setting("torch", "Graph attention on a GPU; `triton` is fused.", choices=("torch", "triton"))
+    recompute: bool = setting(False, "Activation checkpointing: less memory, more time.")
+
+    @property
+    def predicts_parents(self) -> bool:
+        return self.link_weight > 0 and self.task == "reply" and self.context > 1
 
     def __post_init__(self) -> None:
         if self.task and self.variant not in VARIANTS[self.task]:
@@ -140,7 +158,12 @@ class TrainConfig(Settings):
 @dataclass(frozen=True)
 class BuildConfig(Settings):
     task: str = setting("reply", "Any reply in a conversation, or a verdict on an AITA post.", choices=TASKS)
-    format: str | None = setting(None, "For `reply`: plain, irc or hu.  [default: found from each file]")
+    format: str | None = setting(
+        None, "For `reply`: the format of every input.  [default: found from each file]", choices=FORMATS
+    )
+    keep_bots: bool = setting(False, "For `reply`: learn from bots' messages, which are otherwise only context.")
+    keep_names: bool = setting(False, "Leave speakers' names in the texts, where a model will learn them.")
+    pseudonymize: bool = setting(False, "Store speakers under numbers, not names.")
     seed: int = setting(0, "Seed of the splits and of random selection.", most=2**32 - 1)
     auxiliary: str = setting(
         "disclosures",
@@ -155,7 +178,7 @@ class BuildConfig(Settings):
         "similar", "For `perspective`: rank auxiliary text by SBERT, or at random.", choices=("similar", "random")
     )
     top_k: int = setting(DEFAULT_DISCLOSURES, "For `perspective`: sentences that a situation votes for.", least=1)
-    embedder: str = setting("sentence-transformers/all-MiniLM-L6-v2", "For `perspective`: an SBERT model or folder.")
+    embedder: str = setting(DEFAULT_EMBEDDER, "For `perspective`: an SBERT model or folder.")
     past_verdicts: int = setting(
         0, "For `perspective`: each author's earliest verdicts to use as history, not targets."
     )
@@ -164,6 +187,8 @@ class BuildConfig(Settings):
     )
 
     def __post_init__(self) -> None:
+        if self.keep_names and self.pseudonymize:
+            raise InputError("keep_names and pseudonymize exclude each other. Choose one.")
         other = "reply" if self.task == "perspective" else "perspective"
         for option in fields(self):
             if option.metadata["help"].startswith(f"For `{other}`") and getattr(self, option.name) != option.default:
@@ -178,6 +203,7 @@ class Decoding(Settings):
     top_p: float | None = setting(None, "Sample from the likeliest tokens that add up to this probability.", most=1)
     top_k: int | None = setting(None, "Sample from this many likeliest tokens.", least=1)
     temperature: float = setting(1.0, "Divides the logits when sampling.", least=1e-3)
+    guidance: float = setting(0.0, "How far to favour what the context makes likelier, against stock phrases.", most=10)
     min_new_tokens: int = setting(1, "Tokens before a response may end.")
     max_new_tokens: int = setting(64, "Tokens at which a response is cut.", least=1)
     no_repeat_ngram: int = setting(3, "Never repeat a run of this many tokens; 0 allows any.")
@@ -202,6 +228,8 @@ _HETERMPC = {
     "variant": "base",
     "fusion": "interleaved",
     "context": 6,
+    "history": 0,
+    "link_weight": 0,
     "max_tokens": 50,
     "graph_layers": 3,
     "graph_width": 768,

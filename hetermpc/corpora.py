@@ -1,16 +1,23 @@
 """Building and opening graph stores."""
 
+import gc
 import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from hetermpc.config import BuildConfig
+from hetermpc.data_loaders.choices import column_mapping, linker_from, names_to_exclude, subreddit_names
 from hetermpc.data_loaders.conflicts import PAPER_DISCLOSURE_RANGE, load_conflicts
-from hetermpc.data_loaders.corpus import Corpus, load_conversations
+from hetermpc.data_loaders.corpus import load_conversations
 from hetermpc.data_loaders.embeddings import Embedder
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import PathLike
+from hetermpc.data_loaders.privacy import OptOuts, pseudonymize, remove_names
+from hetermpc.data_loaders.reading import Reading
+from hetermpc.data_loaders.records import Corpus
 from hetermpc.data_loaders.selection import rank_by_similarity, rank_randomly
 from hetermpc.data_loaders.sources import Source, Sources, sort_sources
 from hetermpc.graphs.store import GraphStore
@@ -27,12 +34,17 @@ def build_graphs(
     histories: Source = None,
     valid: Source = None,
     test: Source = None,
+    column: Mapping[str, str] | Sequence[str] = (),
+    subreddit: str | Sequence[str] = (),
+    exclude_speakers: PathLike | Sequence[PathLike] = (),
+    learn_links: PathLike | None = None,
     **settings: Any,
 ) -> GraphStore:
     """Read conversations, or posts with comments, into a graph store, which is saved in `out` if that is given.
 
     `source`, `histories`, `valid` and `test` are each a file, a folder, a DataFrame, a list of dicts, or a list
-    of those. Without a `source`, the task's bundled sample is used. `settings` are the fields of `BuildConfig`.
+    of those. Without a `source`, the task's bundled sample is used. `column` maps our column names to the user's.
+    `exclude_speakers` takes names, or files of them. `settings` are the fields of `BuildConfig`.
     """
     config, is_sample = BuildConfig.of(settings), source is None
     if is_sample:
@@ -45,22 +57,48 @@ def build_graphs(
         test=test,
         author_files=config.task == "perspective",
     )
-    corpus = _conflicts(sources, config) if config.task == "perspective" else _conversations(sources, config)
-    store = GraphStore.from_corpus(corpus)
+    reading = Reading(config.format, column_mapping(column), subreddit_names(subreddit))
+    listed, typed = names_to_exclude(exclude_speakers)
+    opted_out = OptOuts([*listed, *typed], reading.aliases)
+    if learn_links is not None:
+        log.info("Learning reply links from %s.", learn_links)
+        reading.linker = linker_from(Path(learn_links), config.seed)
+    with _collector_paused():
+        with progress("Reading") as report:
+            reading.report = lambda count: report(None, f"{count:,} records")
+            corpus = _read(sources, reading, opted_out, config)
+        opted_out.require_matches(typed, corpus.tally)
+        _rank(corpus, sources, config)
+        if not config.keep_names:
+            names = remove_names(corpus, dict.fromkeys(opted_out.names, ()) | reading.aliases)
+            if config.pseudonymize:
+                pseudonymize(corpus, names)
+        store = GraphStore.from_corpus(corpus)
     store.manifest |= {"is_sample": is_sample, "settings": asdict(config)}
     return store if out is None else store.save(out)
 
 
-def _conversations(sources: Sources, config: BuildConfig) -> Corpus:
-    corpus = load_conversations(sources, format=config.format, seed=config.seed, auxiliary=config.auxiliary)
-    if sources.histories:  # a list in a speakers file keeps its order
-        rank_randomly(corpus, config.seed)
-    return corpus
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Records hold no cycles, and the collector would walk millions of them again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
-def _conflicts(sources: Sources, config: BuildConfig) -> Corpus:
-    corpus = load_conflicts(
+def _read(sources: Sources, reading: Reading, opted_out: OptOuts, config: BuildConfig) -> Corpus:
+    if config.task == "reply":
+        return load_conversations(
+            sources, reading, opted_out, seed=config.seed, auxiliary=config.auxiliary, keep_bots=config.keep_bots
+        )
+    return load_conflicts(
         sources,
+        reading,
+        opted_out,
         seed=config.seed,
         split_by=config.split_by,
         with_body=config.with_body,
@@ -68,13 +106,16 @@ def _conflicts(sources: Sources, config: BuildConfig) -> Corpus:
         past_verdicts=config.past_verdicts,
         disclosure_range=PAPER_DISCLOSURE_RANGE if config.preset == "paper" else None,
     )
-    rank_randomly(corpus, config.seed)
-    if config.selection == "similar":
+
+
+def _rank(corpus: Corpus, sources: Sources, config: BuildConfig) -> None:
+    if config.task == "perspective" or sources.histories:  # a list in a speakers file keeps its order
+        rank_randomly(corpus, config.seed)
+    if config.task == "perspective" and config.selection == "similar":
         started = time.perf_counter()
         with progress("Ranking auxiliary text") as report:
             rank_by_similarity(corpus, Embedder(config.embedder), config.top_k, report)
         log.info("Embedded and ranked the auxiliary text in %.1f s.", time.perf_counter() - started)
-    return corpus
 
 
 def load_graphs(graphs: PathLike | GraphStore) -> GraphStore:

@@ -28,23 +28,23 @@ log.propagate = False
 
 
 @contextmanager
-def progress(title: str) -> Iterator[Callable[[float, str], None]]:
-    """Yield a function of (share done, note). It draws a bar on a terminal, and writes occasional lines elsewhere."""
+def progress(title: str) -> Iterator[Callable[[float | None, str], None]]:
+    """Yield a function of (share done if known, note). It draws a bar on a terminal, and writes lines elsewhere."""
     if sys.stderr.isatty() and log.isEnabledFor(logging.INFO):
         from rich.console import Console
         from rich.progress import Progress, TextColumn
 
         columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}", markup=False))
         with Progress(*columns, console=Console(stderr=True), transient=True, refresh_per_second=2) as bar:
-            task = bar.add_task(title, total=1, note="")
-            yield lambda share, note: bar.update(task, completed=share, note=note)
+            task = bar.add_task(title, total=None, note="")
+            yield lambda share, note: bar.update(task, total=None if share is None else 1, completed=share, note=note)
         return
     last_line = time.monotonic()
 
-    def write_line(share: float, note: str) -> None:
+    def write_line(share: float | None, note: str) -> None:
         nonlocal last_line
         if time.monotonic() - last_line >= _SECONDS_BETWEEN_LINES:
             last_line = time.monotonic()
-            log.info("%s %3.0f%%  %s", title, 100 * share, note)
+            log.info("%s %s %s", title, "" if share is None else f"{share:4.0%} ", note)
 
     yield write_line

@@ -1,16 +1,21 @@
 """Tiny backbones and conversations, built here so that most tests need no download. All text is model-written."""
 
 import csv
+import json
 import random
 from pathlib import Path
 
 import pytest
 import torch
 import transformers
+from click.testing import CliRunner
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
+from hetermpc.cli import main
 from hetermpc.config import TrainConfig
 from hetermpc.data_loaders.corpus import load_conversations
+from hetermpc.data_loaders.privacy import OptOuts
+from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.sources import sort_sources
 from hetermpc.training.run import new_model
 
@@ -139,7 +144,7 @@ def conflict_tables(seed=0):
 
 
 def load_corpus(source, seed=0, **sources):
-    return load_conversations(sort_sources(source, **sources), seed=seed)
+    return load_conversations(sort_sources(source, **sources), Reading(), OptOuts([], {}), seed=seed)
 
 
 def thread(*messages, conversation="c", **columns):
@@ -153,4 +158,35 @@ def write_csv(path, rows, **dialect):
         writer = csv.DictWriter(file, list(rows[0]), **dialect)
         writer.writeheader()
         writer.writerows(rows)
+    return path
+
+
+def run(*arguments, status=0):
+    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def run_json(*arguments):
+    return json.loads(run(*arguments, "--json").stdout)
+
+
+def said(store):
+    """(id, parent's id, speaker, text) of every stored message."""
+    rows = store.messages.to_pylist()
+    return [
+        (row["id"], rows[row["parent"]]["id"] if row["parent"] >= 0 else None, row["speaker"], row["text"])
+        for row in rows
+    ]
+
+
+def records_read(store):
+    return store.summary["utterances"] + sum(store.summary["skipped"].values())
+
+
+def write_json(path, content, lines=False):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(
+        "".join(json.dumps(record) + "\n" for record in content) if lines else json.dumps(content, indent=2)
+    )
     return path

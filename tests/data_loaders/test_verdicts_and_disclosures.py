@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from hetermpc.data_loaders.disclosures import extract_disclosures
 from hetermpc.data_loaders.verdicts import judge, verdict_first, verdict_of
-from hetermpc.eval.verdict_scores import score_verdicts
+from hetermpc.eval.verdict_scores import verdict_baselines, verdict_measures
 
 
 @pytest.mark.parametrize(
@@ -68,7 +68,8 @@ def test_the_disclosure_rules(comment, expected):
 
 
 def test_verdict_scores_equal_a_worked_example():
-    scores = score_verdicts(["NTA", "NTA", "YTA", None], ["NTA", "YTA", "YTA", "YTA"])
+    pair = (["NTA", "NTA", "YTA", None], ["NTA", "YTA", "YTA", "YTA"])
+    scores = {name: found.value for name, found in verdict_measures(*pair).items()} | verdict_baselines(*pair)
     assert (scores["verdict_accuracy"], scores["without_verdict"]) == (50, 1)
     assert scores["verdict_macro_f1"] == pytest.approx(100 * (2 / 3 + 1 / 2) / 2)
     assert scores["majority"] == {"verdict": "YTA", "verdict_accuracy": 75, "verdict_macro_f1": pytest.approx(300 / 7)}

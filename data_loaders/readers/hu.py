@@ -1,12 +1,13 @@
 """The JSON lines of Hu et al. 2019, which HeterMPC uses: a context and one answer a line."""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any
 
+from hetermpc.data_loaders.archives import File
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.files import read_json_records
+from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import Conversation, Message, Tally
 from hetermpc.data_loaders.tables import cell_text
 
@@ -15,7 +16,12 @@ UNKNOWN = -1
 _STRAY_DIGIT = re.compile(r"\s[01]$")  # some releases glued a label to the text
 
 
-def read_hu(path: Path, tally: Tally) -> Iterator[Conversation]:
+def read_hu(files: Sequence[File], reading: Reading) -> Iterator[Conversation]:
+    for file in files:
+        yield from _conversations(file, reading.tally)
+
+
+def _conversations(path: File, tally: Tally) -> Iterator[Conversation]:
     for number, (place, record) in enumerate(read_json_records(path), 1):
         name = f"{path.stem}:{number}"
         if problem := _problem(record):

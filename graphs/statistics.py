@@ -1,0 +1,107 @@
+"""What a store holds: the slides' corpus statistics, personas, and overlap between splits."""
+
+from collections import Counter
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from hetermpc.data_loaders.personas import Persona
+from hetermpc.data_loaders.records import SPLITS
+from hetermpc.data_loaders.splits import DISTINCTIVE_CHARACTERS
+from hetermpc.graphs.examples import NO_PARENT
+from hetermpc.graphs.store import GraphStore
+
+_ROWS_AT_ONCE = 50_000
+
+
+def describe(store: GraphStore) -> dict[str, Any]:
+    """Tokens are runs of characters between spaces, and the vocabulary ignores case."""
+    messages, summary = store.messages, store.summary
+    sizes = np.unique(store.first_rows, return_counts=True)[1]
+    tokens, vocabulary = 0, set()
+    for start in range(0, len(messages), _ROWS_AT_ONCE):
+        found = pc.list_flatten(pc.utf8_split_whitespace(pc.utf8_lower(messages["text"].slice(start, _ROWS_AT_ONCE))))
+        tokens += len(found)
+        vocabulary.update(found.unique().to_pylist())
+    return {
+        "task": store.task,
+        **summary,
+        "records_read": summary["utterances"] + sum(summary["skipped"].values()),
+        "statistics": {
+            "conversations_with_over_5_utterances": int((sizes > 5).sum()),
+            "turns_per_conversation": float(sizes.mean()),
+            "longest_conversation": int(sizes.max()),
+            "tokens": tokens,
+            "tokens_per_turn": tokens / len(messages),
+            "tokens_per_conversation": tokens / len(sizes),
+            "vocabulary": len(vocabulary),
+            "speakers_per_conversation": len(_distinct(messages, "first_row", "speaker")) / len(sizes),
+            "links": int((store.parents != NO_PARENT).sum()),
+            "inferred_links": pc.sum(messages["inferred"]).as_py(),
+        },
+        "personas": _personas(messages),
+        "overlap": _overlap(store),
+    }
+
+
+def _distinct(table: pa.Table, *columns: str) -> pa.Table:
+    return table.group_by(list(columns), use_threads=False).aggregate([])
+
+
+def _personas(messages: pa.Table) -> dict[str, Any]:
+    """How many speakers have each value."""
+    holders: dict[tuple[str, str], set[str]] = {}
+    for row in _distinct(messages, "speaker", "persona").drop_null().to_pylist():
+        persona = Persona.from_json(row["persona"])
+        for pair in (*persona.attributes, *[("free text", "any")] * bool(persona.text)):
+            holders.setdefault(pair, set()).add(row["speaker"])
+    counts: dict[str, Any] = {}
+    for (name, value), speakers in sorted(holders.items()):
+        counts.setdefault(name, {})[value] = len(speakers)
+    return counts | {"speakers_without": len(messages["speaker"].unique()) - len(set().union(*holders.values()))}
+
+
+def _overlap(store: GraphStore) -> dict[str, dict[str, int]]:
+    """What two splits have in common. Messages count if their speaker and their text, of some length, are the same."""
+    split = store.messages["split" if store.task == "perspective" else "conversation_split"]
+    table = store.messages.select(["conversation_id", "speaker", "text"]).append_column("part", split)
+    long = table.filter(pc.greater_equal(pc.utf8_length(table["text"]), DISTINCTIVE_CHARACTERS))
+    overlap: dict[str, dict[str, int]] = {f"{one} and {other}": {} for one, other in combinations(SPLITS, 2)}
+    for name, source, columns in (
+        ("conversations", table, ["conversation_id"]),
+        ("speakers", table, ["speaker"]),
+        ("messages", long, ["speaker", "text"]),
+    ):
+        parts = _distinct(source, *columns, "part").drop_null()
+        bits = pc.shift_left(1, pc.index_in(parts["part"].cast(pa.string()), pa.array(SPLITS)))
+        sums = parts.append_column("bit", bits).group_by(columns).aggregate([("bit", "sum")])["bit_sum"]
+        counts = Counter(sums.to_pylist())
+        for (one, other), found in zip(combinations(range(len(SPLITS)), 2), overlap.values(), strict=True):
+            found[name] = sum(count for mask, count in counts.items() if mask >> one & mask >> other & 1)
+    return overlap
+
+
+def conversation_tree(store: GraphStore, name: str) -> list[dict[str, Any]]:
+    """Each message followed by its replies, with its depth."""
+    rows = store.conversation_rows(name)
+    children: dict[int, list[int]] = {}
+    for row in rows.tolist():
+        children.setdefault(int(store.parents[row]), []).append(row)
+    records = dict(zip(rows.tolist(), store.messages.take(rows).to_pylist(), strict=True))
+    ordered, waiting = [], [(row, 0) for row in reversed(children[NO_PARENT])]
+    while waiting:  # a thread can be too deep for recursion
+        row, depth = waiting.pop()
+        record, parent = records[row], records.get(records[row]["parent"])
+        ordered.append(
+            {
+                "depth": depth,
+                "reply_to": parent and parent["id"],
+                **{key: record[key] for key in ("id", "speaker", "text", "inferred", "split")},
+                "persona": record["persona"] and Persona.from_json(record["persona"]).laconic(),
+            }
+        )
+        waiting += [(child, depth + 1) for child in reversed(children.get(row, []))]
+    return ordered
