@@ -1,25 +1,35 @@
-"""Accuracy and macro-F1 of verdicts, from 0 to 100."""
+"""Accuracy and macro-F1 of verdicts."""
 
 from collections import Counter
 from collections.abc import Sequence
-from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from hetermpc.data_loaders.verdicts import VERDICTS
+from hetermpc.eval.measures import Measure, mean_of
 
 
-def score_verdicts(predicted: Sequence[str | None], gold: Sequence[str]) -> dict[str, Any]:
-    """A comment without a verdict is wrong. `majority` always gives the commonest gold verdict of these examples."""
-    commonest = Counter(gold).most_common(1)[0][0]
+def verdict_measures(predicted: Sequence[str | None], gold: Sequence[str | None]) -> dict[str, Measure]:
+    """A comment without a verdict is wrong."""
+    pairs = list(zip(predicted, gold, strict=True))
+    # For each verdict: twice its hits, and how often either side names it.
+    rows = np.array([[(2 * (pair == (one, one)), pair.count(one)) for one in VERDICTS] for pair in pairs])
+    settings = "keywords:word-boundaries|none:wrong"
     return {
-        **_scores(predicted, gold),
-        "without_verdict": sum(verdict is None for verdict in predicted),
-        "majority": {"verdict": commonest, **_scores([commonest] * len(gold), gold)},
+        "verdict_accuracy": mean_of((guess == truth for guess, truth in pairs), f"accuracy|{settings}"),
+        "verdict_macro_f1": Measure(
+            rows.reshape(len(pairs), -1), _macro_f1, f"macro-f1|{'+'.join(VERDICTS)}|{settings}"
+        ),
     }
 
 
-def _scores(predicted: Sequence[str | None], gold: Sequence[str]) -> dict[str, float]:
-    hits = Counter(truth for guess, truth in zip(predicted, gold, strict=True) if guess == truth)
-    mentions = Counter(predicted) + Counter(gold)
-    f1 = fmean(2 * hits[verdict] / mentions[verdict] for verdict in VERDICTS if mentions[verdict])
-    return {"verdict_accuracy": 100 * hits.total() / len(gold), "verdict_macro_f1": 100 * f1}
+def _macro_f1(sums: np.ndarray) -> float:
+    return 100 * float(np.mean([hits / mentions for hits, mentions in sums.reshape(-1, 2) if mentions]))
+
+
+def verdict_baselines(predicted: Sequence[str | None], gold: Sequence[str | None]) -> dict[str, Any]:
+    """`majority` always gives the commonest gold verdict of these examples."""
+    commonest = Counter(gold).most_common(1)[0][0]
+    majority = {name: found.value for name, found in verdict_measures([commonest] * len(gold), gold).items()}
+    return {"without_verdict": predicted.count(None), "majority": {"verdict": commonest, **majority}}
