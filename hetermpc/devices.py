@@ -1,5 +1,6 @@
 """Where a model runs, and in which precision."""
 
+import os
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -24,6 +25,9 @@ class Hardware:
         name = ("cuda" if gpus else "cpu") if device == "auto" else str(device)
         if name not in present:
             raise InputError(f"No device {name!r} here. Choose from auto, {', '.join(present)}.")
+        if name == "cuda" and "LOCAL_RANK" in os.environ:  # one process for each GPU
+            name = f"cuda:{int(os.environ['LOCAL_RANK']) % gpus}"
+            torch.cuda.set_device(name)
         chosen = torch.device(name)
         return cls(chosen, _has_bfloat16(chosen) if precision == "auto" else precision == "bfloat16")
 

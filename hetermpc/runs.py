@@ -19,9 +19,11 @@ from hetermpc.models.tokenizer import TOKENIZER_FILE
 from hetermpc.progress import log
 from hetermpc.variants import variant_class
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST, WEIGHTS, CHECKPOINT, LOG = "run.json", "model.safetensors", "checkpoint.safetensors", "log.jsonl"
-FILES = (WEIGHTS, CHECKPOINT, LOG, TOKENIZER_FILE, MANIFEST)
+CURVES = "curves.png"
+FILES = (WEIGHTS, CHECKPOINT, LOG, CURVES, TOKENIZER_FILE, MANIFEST)
+_AS_IN_FORMAT_1 = {"history": 0, "link_weight": 0.0}  # settings that it lacks, whose defaults differ
 
 
 def load(run: PathLike, device: str = "auto", precision: str = "auto") -> Model:
@@ -38,7 +40,11 @@ def load(run: PathLike, device: str = "auto", precision: str = "auto") -> Model:
 def read_run(folder: Path) -> dict[str, Any]:
     if not (folder / MANIFEST).is_file():
         raise InputError(f"{folder}: no run here. Make one with `hetermpc train --out {folder}`.")
-    return read_manifest(folder / MANIFEST, FORMAT_VERSION)
+    manifest = read_manifest(folder / MANIFEST, FORMAT_VERSION)
+    if manifest["format_version"] == 1:
+        manifest["config"] |= _AS_IN_FORMAT_1
+        manifest["graphs"]["settings"] |= {"keep_names": True}
+    return manifest
 
 
 def restore(folder: Path, manifest: dict[str, Any], weights: dict[str, torch.Tensor], hardware: Hardware) -> Model:

@@ -1,5 +1,11 @@
+import os
+
 import pytest
 import torch
+
+if not torch.cuda.is_available():  # Triton reads this when it is first imported
+    os.environ.setdefault("TRITON_INTERPRET", "1")
+
 from hypothesis import settings
 from support import FAMILIES, SMALL, chat_rows, conflict_tables, save_backbone
 

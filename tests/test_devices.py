@@ -17,10 +17,11 @@ def test_scoring_and_decoding_run_off_the_cpu_while_graphs_stay_on_it(backbones,
     model.hardware = Hardware(torch.device("meta"), bfloat16=False)
     network, examples = model.network.to("meta"), model.examples(store["train"], range(5))
     inputs, targets = model.batch(examples)
-    assert network.loss(inputs, targets).is_meta
+    network.train().objective(inputs, targets)[0].backward()  # reading any value back would raise here
+    assert network.eval().backbone.embedding.grad.is_meta
     assert not hasattr(inputs.extra, "graph") or inputs.extra.graph.device.type == "cpu"
     with torch.no_grad():
-        stepper = Stepper(network, network.inputs(examples), model.hardware, 2)
+        stepper = Stepper(network.read(examples, model.hardware), 2)
         stepper.advance([0, 2], [5, 6])
     assert stepper.logits.is_meta
     assert len(stepper.logits) == 2

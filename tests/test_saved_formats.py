@@ -8,9 +8,17 @@ import hetermpc
 SAVED = Path(__file__).with_name("saved")
 
 
-@pytest.mark.parametrize("name", ["format-1-reply", "format-1-perspective"])
+@pytest.mark.parametrize("name", ["format-1-reply", "format-1-perspective", "format-2-reply"])
 def test_what_an_earlier_release_saved_gives_the_same_outputs(name):
     expected = json.loads((SAVED / name / "expected.json").read_text())
     graphs, model = hetermpc.load_graphs(SAVED / name / "graphs"), hetermpc.load(SAVED / name / "run", "cpu", "float32")
     assert model.perplexity(graphs["train"]) == pytest.approx(expected["perplexity"], rel=1e-4)
     assert [record["response"] for record in model.generate(graphs["test"], max_new_tokens=4)] == expected["responses"]
+
+
+def test_a_format_1_store_serves_every_later_feature_and_saves_as_the_current_format(tmp_path):
+    old = hetermpc.load_graphs(SAVED / "format-1-reply/graphs")
+    new = old.save(tmp_path)
+    assert new["train"].examples(history=3) == old["train"].examples()
+    assert hetermpc.inspect(new) == hetermpc.inspect(old)
+    assert set(new.messages["conversation_split"].to_pylist()) == {"train", "valid", "test"}

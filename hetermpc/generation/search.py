@@ -1,6 +1,5 @@
 """Greedy decoding, sampling and beam search. Each returns the tokens of every response, without the end token."""
 
-from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
@@ -9,25 +8,24 @@ from torch import Tensor
 
 from hetermpc.config import Decoding
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.devices import Hardware
 from hetermpc.generation.choices import Rules, luck_of, sample
-from hetermpc.generation.stepper import Stepper
-from hetermpc.graphs.examples import Example
+from hetermpc.generation.stepper import GuidedStepper, Stepper
 
 if TYPE_CHECKING:
-    from hetermpc.models.network import Network
+    from hetermpc.models.encoded import Encoded
 
 
-def search(network: "Network", examples: Sequence[Example], decoding: Decoding, hardware: Hardware) -> list[list[int]]:
-    inputs, shape = network.inputs(examples), network.backbone.shape
+def search(encoded: "Encoded", decoding: Decoding) -> list[list[int]]:
+    network, inputs, shape = encoded.network, encoded.inputs, encoded.network.backbone.shape
     if decoding.max_new_tokens > (room := shape.max_positions - max(map(len, inputs.prefixes))):
         raise InputError(f"max_new_tokens is {decoding.max_new_tokens}, but this backbone has room for {room}.")
     unspeakable = torch.tensor(network.tokenizer.unspeakable(shape.vocabulary), dtype=torch.long)
-    rules = Rules(decoding, network.end_token, hardware.move(unspeakable))
-    stepper = Stepper(network, inputs, hardware, decoding.max_new_tokens)
+    rules = Rules(decoding, network.end_token, encoded.hardware.move(unspeakable))
+    length = decoding.max_new_tokens
+    stepper = GuidedStepper(encoded, length, decoding.guidance) if decoding.guidance else Stepper(encoded, length)
     if decoding.beams > 1:
         return beam_search(stepper, rules)
-    return single_search(stepper, rules, luck_of(examples, decoding) if decoding.samples else None)
+    return single_search(stepper, rules, luck_of(encoded.examples, decoding) if decoding.samples else None)
 
 
 def single_search(stepper: Stepper, rules: Rules, draws: Tensor | None = None) -> list[list[int]]:

@@ -25,8 +25,8 @@ class DistinctTexts:
         """`identity` keeps apart two messages with the same words, which differ in their roles."""
         return self.index.setdefault((identity, tokens), len(self.index))
 
-    def pack(self) -> Sequences:
-        return Sequences.of([tokens for _, tokens in self.index])
+    def pack(self, part: slice = slice(None)) -> Sequences:
+        return Sequences.of([tokens for _, tokens in self.index][part])
 
 
 @dataclass

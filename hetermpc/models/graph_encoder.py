@@ -12,7 +12,7 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, NODE_TYPES, PERSONA, UTTERANCE
 from hetermpc.models.graph_inputs import Nodes
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
-from hetermpc.nn.graph_attention import Edges, NodeStates
+from hetermpc.nn.graph_attention import NodeStates
 from hetermpc.nn.graph_layer import GraphLayer, unit_scale
 from hetermpc.nn.packing import Sequences
 from hetermpc.nn.transformer import Stack, Transformer
@@ -20,9 +20,10 @@ from hetermpc.nn.transformer import Stack, Transformer
 _BART_HEAD_SIZE = 0.067  # root mean square of its weights; steering is scaled to act on any head as on that one
 
 
-class Encoded(NamedTuple):
+class GraphStates(NamedTuple):
     states: Tensor  # [N, D] all that the decoder may attend to: tokens, then nodes
     steering: Tensor  # [R, D] what the graph added to each response node, for the decoder's output
+    utterances: Tensor  # as they were before the graph layers
 
 
 class GraphEncoder(nn.Module):
@@ -43,28 +44,40 @@ class GraphEncoder(nn.Module):
         self.personas.detach()[UNSEEN + 1 : UNSEEN + 1 + personas.value_count].normal_(std=0.5)
         head_width = config.graph_width // config.graph_heads
         self.layers = nn.ModuleList(
-            GraphLayer(shape.width, config.graph_heads, head_width, shape.dropout) for _ in range(config.graph_layers)
+            GraphLayer(
+                shape.width,
+                config.graph_heads,
+                head_width,
+                shape.dropout,
+                config.latent_relations,
+                config.kernels == "triton",
+            )
+            for _ in range(config.graph_layers)
         )
         self.norm = copy.deepcopy(backbone.encoder.last_norm)  # gives nodes the scale of the tokens beside them
         head = backbone.head_weight.detach()
         self.steering_scale = nn.Buffer(_BART_HEAD_SIZE / head[:: 1 + len(head) // 1000].square().mean().sqrt())
 
-    def forward(self, encoder: Stack, x: Tensor, texts: Sequences, nodes: Nodes) -> Encoded:
-        """`x` is the embedded texts, [N, D]."""
-        edges = Edges.of(nodes.graph, x.device)
+    def forward(self, backbone: Transformer, texts: Sequences, nodes: Nodes) -> GraphStates:
+        encoder = backbone.encoder
         shared = len(encoder.blocks) - len(self.layers) * self.interleaved
-        x = encoder.run(encoder.start(x, texts), texts, shared)
+
+        def encode(part: Sequences) -> Tensor:
+            return encoder.run(encoder.start(backbone.embed(part.ids), part), part, shared)
+
+        with torch.no_grad():  # the encoder learns from the messages, and history then costs a third as much
+            history = list(map(encode, nodes.parts[:-1]))
+        x = torch.cat([*history, encode(nodes.parts[-1])])
+        x = x if self.interleaved else encoder.finish(x)
+        states = starting = self._starting_states(texts.mean(x), nodes)
         if self.interleaved:
-            states = self._starting_states(texts.mean(x), nodes)
-            x, states = self._interleave(encoder, shared, x, states, nodes, edges)
+            x, states = self._interleave(encoder, shared, x, states, nodes)
         else:
-            x = encoder.finish(x)
-            states = self._starting_states(texts.mean(x), nodes)
             for layer in self.layers:
-                states = layer(states, edges)
+                states = layer(states, nodes.edges)
         steering = (states[UTTERANCE].index_select(0, nodes.responses) - self.response) * self.steering_scale
         node_states = self.norm(torch.cat([states[kind] for kind in NODE_TYPES]))
-        return Encoded(torch.cat([x[: nodes.message_tokens], node_states]), steering)
+        return GraphStates(torch.cat([x[: nodes.read_tokens], node_states]), steering, starting[UTTERANCE])
 
     def _starting_states(self, pooled: Tensor, nodes: Nodes) -> NodeStates:
         pooled = functional.pad(unit_scale(pooled), (0, 0, 0, 1))  # the last row stands for no text
@@ -79,17 +92,21 @@ class GraphEncoder(nn.Module):
         }
 
     def _interleave(
-        self, encoder: Stack, first_block: int, x: Tensor, states: NodeStates, nodes: Nodes, edges: Edges
+        self, encoder: Stack, first_block: int, x: Tensor, states: NodeStates, nodes: Nodes
     ) -> tuple[Tensor, NodeStates]:
         """A message's node is its first token. The graph rewrites it, and the next block spreads the news."""
         assert nodes.copies is not None
         texts = nodes.copies.texts
-        x, view, firsts = x.index_select(0, nodes.copies.tokens), encoder.view(texts), texts.starts
+        x, view, firsts = (
+            x.index_select(0, nodes.copies.tokens),
+            encoder.view(texts),
+            texts.starts[: len(nodes.messages)],
+        )
         for index, layer in enumerate(self.layers, first_block):
             first_tokens = x.index_select(0, firsts)
             scale = first_tokens.square().mean(1, keepdim=True).sqrt()  # in the thousands inside T5
             utterances = states[UTTERANCE].index_copy(0, nodes.messages, first_tokens / scale)
-            states = layer(states | {UTTERANCE: utterances}, edges)
+            states = layer(states | {UTTERANCE: utterances}, nodes.edges)
             x = x.index_copy(0, firsts, states[UTTERANCE].index_select(0, nodes.messages) * scale)
             x = encoder.blocks[index](x, view)
         return encoder.finish(x), states

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
+from hetermpc.config import TrainConfig
 from hetermpc.graphs.batching import STRETCH
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.dgl_import import DGLGraph
@@ -13,10 +14,14 @@ from hetermpc.graphs.examples import Example
 from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, NODE_TYPES, PERSONA, UTTERANCE
 from hetermpc.models.batch import DistinctTexts, Source, indices
 from hetermpc.models.layout import Layout, Link
+from hetermpc.models.parents import Candidates
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
-from hetermpc.models.roles import node_roles, text_roles
+from hetermpc.models.roles import HISTORY_ROLES, node_roles, text_roles
 from hetermpc.models.tokenizer import Tokens
-from hetermpc.nn.packing import Copies
+from hetermpc.nn.graph_attention import Edges
+from hetermpc.nn.packing import Copies, Sequences
+
+_HISTORY_TOKENS = 24  # enough to show a manner of writing
 
 
 @dataclass
@@ -24,6 +29,8 @@ class Nodes:
     """A text index of S, one past the last, means no text."""
 
     graph: DGLGraph
+    parts: list[Sequences]  # the texts; in two parts if the first is history
+    edges: Edges
     utterance_texts: Tensor
     persona_texts: Tensor
     disclosure_texts: Tensor
@@ -31,56 +38,76 @@ class Nodes:
     interlocutor_order: Tensor
     messages: Tensor  # the utterance nodes that have text
     responses: Tensor  # [R] the others
-    message_tokens: int = 0  # how many of the encoder's states the decoder reads
-    copies: Copies | None = None  # in interleaved fusion, each response's own copy of its messages
+    read_tokens: int  # how many of the encoder's states the decoder reads
+    copies: Copies | None  # in interleaved fusion, each response's own copy of what it reads
+    candidates: Candidates | None
 
 
 def graph_inputs(
     examples: Sequence[Example],
     message_tokens: Sequence[Tokens],
-    sentence: Callable[[str], Tokens],
+    sentence: Callable[[str, int | None], Tokens],
     personas: PersonaIndex,
-    interleaved: bool,
+    config: TrainConfig,
 ) -> tuple[Source, Nodes]:
     """`message_tokens` follows the examples' contexts, end to end. `sentence` tokenises any other text."""
-    built, distinct = build_graph(examples), DistinctTexts()
-    utterances = built.nodes[UTTERANCE]
-    is_response = np.array([turn is examples[owner].response for owner, turn in utterances])
-    messages = [utterances[node] for node in np.flatnonzero(~is_response)]
-    message_texts = [distinct.add(tokens, turn.row) for tokens, (_, turn) in zip(message_tokens, messages, strict=True)]
-    persona_texts = [distinct.add(sentence(found.text)) if found.text else None for _, found in built.nodes[PERSONA]]
-    disclosure_texts = [distinct.add(sentence(text)) for _, text in built.nodes[DISCLOSURE]]
-    texts = distinct.pack()
-    no_text = len(texts.lengths)
-    utterance_texts = np.full(len(utterances), no_text)
-    utterance_texts[~is_response] = message_texts
-    nodes = Nodes(
-        graph=built.graph,
-        utterance_texts=indices(utterance_texts),
-        persona_texts=indices([no_text if text is None else text for text in persona_texts]),
-        disclosure_texts=indices(disclosure_texts),
-        persona_rows=_padded([personas.rows(persona) for _, persona in built.nodes[PERSONA]]),
-        interlocutor_order=built.graph.nodes[INTERLOCUTOR].data["order"],
-        messages=indices(np.flatnonzero(~is_response)),
-        responses=indices(np.flatnonzero(is_response)),
-    )
-    # The decoder reads the messages' tokens, which come first among the texts, and then the nodes of each type.
-    lengths, group_size = texts.lengths[: max(message_texts) + 1], STRETCH
-    if interleaved:  # the graph changes the tokens, so responses no longer share them
-        nodes.copies = Copies.of(texts, message_texts)
-        lengths, message_texts, group_size = nodes.copies.texts.lengths, list(range(len(messages))), 1
-    links = [
-        Link(owner, text, text_roles(examples[owner], turn))
-        for text, (owner, turn) in zip(message_texts, messages, strict=True)
+    built, distinct = build_graph(examples, config.latent_relations), DistinctTexts()
+    nodes = [(kind, *node) for kind in NODE_TYPES for node in built.nodes[kind]]
+    # The decoder reads the tokens of history and of messages, which come first among the texts, and then every node.
+    history = {
+        node: Link(owner, distinct.add(sentence(content, _HISTORY_TOKENS), DISCLOSURE), HISTORY_ROLES)
+        for node, (kind, owner, content) in enumerate(nodes)
+        if kind == DISCLOSURE and content in examples[owner].history
+    }
+    history_texts = len(distinct.index)
+    messages = [
+        (node, owner, turn)
+        for node, (owner, turn) in enumerate(built.nodes[UTTERANCE])
+        if turn is not examples[owner].response
     ]
-    all_nodes = [(kind, *node) for kind in NODE_TYPES for node in built.nodes[kind]]
+    read = {
+        node: Link(owner, distinct.add(tokens, turn.row), text_roles(examples[owner], turn))
+        for (node, owner, turn), tokens in zip(messages, message_tokens, strict=True)
+    } | history
+    read_texts, text_of = len(distinct.index), {node: link.item for node, link in read.items()}
+    for node, (kind, _, content) in enumerate(nodes):
+        if node not in read and (text := content if kind == DISCLOSURE else kind == PERSONA and content.text):
+            text_of[node] = distinct.add(sentence(text, None))
+    texts = distinct.pack()
+    node_texts = indices([text_of.get(node, len(texts.lengths)) for node in range(len(nodes))])
+    by_kind = dict(zip(NODE_TYPES, node_texts.split([len(built.nodes[kind]) for kind in NODE_TYPES]), strict=True))
+
+    links, lengths, group_size, copies = list(read.values()), texts.lengths[:read_texts], STRETCH, None
+    if config.fusion == "interleaved":  # the graph changes the tokens, so responses no longer share them
+        copies = Copies.of(texts, [link.item for link in links])
+        links, lengths, group_size = (
+            [link._replace(item=item) for item, link in enumerate(links)],
+            copies.texts.lengths,
+            1,
+        )
     links += [
         Link(owner, item, node_roles(examples[owner], kind, content))
-        for item, (kind, owner, content) in enumerate(all_nodes, len(lengths))
+        for item, (kind, owner, content) in enumerate(nodes, len(lengths))
     ]
-    nodes.message_tokens = int(lengths.sum())
-    sizes = np.concatenate([lengths.numpy(), np.ones(len(all_nodes), dtype=np.int64)])
-    return Source(texts, Layout.of(links, sizes, group_size)), nodes
+    sizes = np.concatenate([lengths.numpy(), np.ones(len(nodes), dtype=np.int64)])
+    utterances = range(len(built.nodes[UTTERANCE]))
+    return Source(texts, Layout.of(links, sizes, group_size)), Nodes(
+        graph=built.graph,
+        parts=[distinct.pack(part) for part in (slice(history_texts), slice(history_texts, None))]
+        if history
+        else [texts],
+        edges=Edges.of(built.graph),
+        utterance_texts=by_kind[UTTERANCE],
+        persona_texts=by_kind[PERSONA],
+        disclosure_texts=by_kind[DISCLOSURE],
+        persona_rows=_padded([personas.rows(persona) for _, persona in built.nodes[PERSONA]]),
+        interlocutor_order=built.graph.nodes[INTERLOCUTOR].data["order"],
+        messages=indices([node for node in utterances if node in read]),
+        responses=indices([node for node in utterances if node not in read]),
+        read_tokens=int(lengths.sum()),
+        copies=copies,
+        candidates=Candidates.of(examples, config.context) if config.predicts_parents else None,
+    )
 
 
 def _padded(rows: list[list[int]]) -> Tensor:

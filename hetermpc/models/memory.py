@@ -19,6 +19,7 @@ class Memory:
     seen: list[KeysValues]  # for each attention
     biases: list[Tensor]  # [R, H or 1, K]
     steering: Tensor | None = None  # [R, D] for the decoder's output
+    side_loss: Tensor | None = None  # of anything else that the encoder learns
 
     @classmethod
     def of(

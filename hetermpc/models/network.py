@@ -10,21 +10,21 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor
 
-from hetermpc.config import Decoding, TrainConfig
+from hetermpc.config import TrainConfig
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.devices import Hardware
-from hetermpc.generation.search import search
 from hetermpc.graphs.examples import Example
 from hetermpc.models.batch import Inputs, Source, Targets
+from hetermpc.models.encoded import Encoded
 from hetermpc.models.memory import Memory
 from hetermpc.models.responder import Responder, Roster
 from hetermpc.models.tokenizer import SpecialTokens, Tokenizer, Tokens
 from hetermpc.nn.cache import Cache
 from hetermpc.nn.loss import head_loss
 from hetermpc.nn.packing import Grid, Sequences
-from hetermpc.nn.transformer import Architecture, Stack, Transformer
+from hetermpc.nn.transformer import Architecture, Block, Stack, Transformer
 
-_RATES_AT_WIDTH_768 = {"bart": 1e-4, "bert": 1e-4, "gpt2": 1e-4, "t5": 3e-4}
+_RATES_AT_WIDTH_768 = {"bart": 5e-5, "bert": 1e-4, "gpt2": 1e-4, "t5": 3e-4}
 
 
 class Network(Responder):
@@ -111,16 +111,31 @@ class Network(Responder):
         inputs = self.inputs(examples)
         return inputs, Targets.of(targets, inputs)
 
-    def forward(self, inputs: Inputs, targets: Targets) -> Tensor:
+    def predicting_states(self, memories: list[Memory], targets: Targets) -> Tensor:
         """The [N, D] states that predict `targets.labels`."""
-        states = self.decode(targets.tokens, targets.tokens.owners, targets.queries, self.encode(inputs))
+        states = self.decode(targets.tokens, targets.tokens.owners, targets.queries, memories)
         return states.index_select(0, targets.scored)
+
+    def forward(self, inputs: Inputs, targets: Targets) -> Tensor:
+        return self.predicting_states(self.encode(inputs), targets)
 
     def logits(self, inputs: Inputs, targets: Targets) -> Tensor:
         return self.backbone.logits(self(inputs, targets))
 
     def loss(self, inputs: Inputs, targets: Targets) -> Tensor:
-        return head_loss(self(inputs, targets), self.backbone.head_weight, self.backbone.head_bias, targets.labels)
+        return self.objective(inputs, targets)[1]
 
-    def respond(self, examples: Sequence[Example], decoding: Decoding, hardware: Hardware) -> list[str]:
-        return [self.tokenizer.decode(tokens) for tokens in search(self, examples, decoding, hardware)]
+    def objective(self, inputs: Inputs, targets: Targets) -> tuple[Tensor, Tensor]:
+        with self.backbone.one_embedding_gradient():
+            memories = self.encode(inputs)
+            states = self.predicting_states(memories, targets)
+            loss = head_loss(states, self.backbone.head_weight, self.backbone.head_bias, targets.labels)
+        return loss if memories[0].side_loss is None else loss + memories[0].side_loss, loss
+
+    def read(self, examples: Sequence[Example], hardware: Hardware) -> Encoded:
+        return Encoded(self, examples, hardware)
+
+    def recompute_activations(self) -> None:
+        for module in self.modules():
+            if isinstance(module, Block):
+                module.recompute = True

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Protocol, Self
 
 from torch import Tensor, nn
 
@@ -24,8 +24,18 @@ class Roster:
     authors: list[str] = field(default_factory=list)  # hashed names, for the variants that learn authors
 
 
+class Read(Protocol):
+    """A batch of examples as a network has read them."""
+
+    def respond(self, decoding: Decoding) -> list[str]: ...
+
+    def token_losses(self, targets: Sequence[Tokens]) -> Tensor:
+        """The negative log-likelihood of each token of one target for each example, end to end."""
+
+
 class Responder(nn.Module, ABC):
     reads_disclosures: ClassVar[bool] = False
+    reads_history: ClassVar[bool] = False
 
     def __init__(self, config: TrainConfig, end_token: int) -> None:
         super().__init__()
@@ -69,7 +79,16 @@ class Responder(nn.Module, ABC):
         """The summed negative log-likelihood of the labels."""
 
     @abstractmethod
-    def respond(self, examples: Sequence[Example], decoding: Decoding, hardware: Hardware) -> list[str]: ...
+    def read(self, examples: Sequence[Example], hardware: Hardware) -> Read: ...
+
+    @abstractmethod
+    def recompute_activations(self) -> None:
+        """From now on, trade time for memory in training."""
+
+    def objective(self, inputs: Any, targets: Any) -> tuple[Tensor, Tensor]:
+        """What training minimises, and the part of it that is `loss`."""
+        loss = self.loss(inputs, targets)
+        return loss, loss
 
     def target(self, example: Example) -> Tokens:
         """The scored tokens, the same in every variant. A response that is cut gets no end token."""

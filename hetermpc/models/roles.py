@@ -24,6 +24,7 @@ STARTING_BIAS = {
     **{f"{PERSONA}: {person}": 0.0 for person in _PEOPLE},
     "response": 0.0,
     DISCLOSURE: 0.0,
+    "history": -1.0,
 }
 _INDEX = {role: index for index, role in enumerate(STARTING_BIAS)}
 Roles = tuple[int, int, int]
@@ -33,7 +34,7 @@ def _roles(first: str, second: str = "none", third: str = "none") -> Roles:
     return _INDEX[first], _INDEX[second], _INDEX[third]
 
 
-NO_ROLES = _roles("none")
+NO_ROLES, HISTORY_ROLES = _roles("none"), _roles("history")
 
 
 def _place(example: Example, turn: Turn) -> str:

@@ -20,12 +20,18 @@ def unit_scale(states: Tensor) -> Tensor:
 
 
 class GraphLayer(nn.Module):
-    def __init__(self, width: int, heads: int, head_width: int, rate: float = 0.0) -> None:
+    def __init__(
+        self, width: int, heads: int, head_width: int, rate: float = 0.0, latent: bool = False, fused: bool = False
+    ) -> None:
         super().__init__()
         self.rate = rate
-        self.attention = GraphAttention(width, heads, head_width)
+        self.attention = GraphAttention(width, heads, head_width, latent, fused)
         self.feed_forward = nn.ModuleDict({kind: _feed_forward(heads * head_width, width) for kind in NODE_TYPES})
         self.compress = nn.ModuleDict({kind: _compression(width) for kind in NODE_TYPES})
+
+    def weights(self, states: NodeStates, edges: Edges) -> Tensor:
+        """[E, H] the attention on each edge."""
+        return self.attention.weights({kind: unit_scale(h) for kind, h in states.items()}, edges)
 
     def forward(self, states: NodeStates, edges: Edges) -> NodeStates:
         gathered = self.attention({kind: unit_scale(h) for kind, h in states.items()}, edges)

@@ -4,7 +4,8 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
+
+from hetermpc.nn.linear import linear
 
 _BLOCK = 512  # tokens
 
@@ -24,7 +25,7 @@ class _HeadLoss(torch.autograd.Function):
         total = states.new_zeros((), dtype=torch.float32)
         state_parts, weight_gradient, bias_gradient = [], None, None
         for block, wanted in zip(states.split(_BLOCK), labels[:, None].split(_BLOCK), strict=True):
-            logits = functional.linear(block, weight, bias).float()
+            logits = linear(block, weight, bias).float()
             logits -= logits.amax(1, keepdim=True)
             total -= logits.gather(1, wanted).sum()
             sums = logits.exp_().sum(1, keepdim=True)
@@ -43,4 +44,6 @@ class _HeadLoss(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         gradients, ctx.gradients = ctx.gradients, None  # let go, so that autograd can add to them in place
-        return (*(None if gradient is None else gradient.mul_(scale) for gradient in gradients), None, None)
+        if scale.device.type != "cpu" or scale != 1:  # on a CPU, looking is free and multiplying is not
+            gradients = [None if gradient is None else gradient.mul_(scale) for gradient in gradients]
+        return (*gradients, None, None)

@@ -1,18 +1,22 @@
 """One Transformer that takes the weights of BART, T5, BERT or GPT-2, and runs on packed tokens."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.checkpoint import checkpoint
 
 from hetermpc.nn.attention import Attention, KeysValues, View
 from hetermpc.nn.cache import Cache
 from hetermpc.nn.dropout import dropout
+from hetermpc.nn.linear import Linear, linear
 from hetermpc.nn.packing import PADDING, Sequences
+from hetermpc.nn.table import look_up_and_pass_on
 
 Reader = Callable[[Tensor], Tensor]  # what a decoder block does between self-attention and feed-forward
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
@@ -69,9 +73,9 @@ class FeedForward(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
         self.activation, self.rate = ACTIVATIONS[shape.activation], shape.activation_dropout
-        self.up = nn.Linear(shape.width, shape.hidden_width, not shape.t5_style)
-        self.gate = nn.Linear(shape.width, shape.hidden_width, bias=False) if shape.gated else None
-        self.down = nn.Linear(shape.hidden_width, shape.width, not shape.t5_style)
+        self.up = Linear(shape.width, shape.hidden_width, not shape.t5_style)
+        self.gate = Linear(shape.width, shape.hidden_width, bias=False) if shape.gated else None
+        self.down = Linear(shape.hidden_width, shape.width, not shape.t5_style)
 
     def forward(self, x: Tensor) -> Tensor:
         hidden = self.activation(self.up(x))
@@ -84,6 +88,7 @@ class Block(nn.Module):
     def __init__(self, shape: Architecture, index: int, is_decoder: bool) -> None:
         super().__init__()
         self.index, self.norm_first, self.rate = index, shape.norm_first, shape.dropout
+        self.recompute = False  # in the backward pass, in place of keeping the activations
         self.attention, self.attention_norm = shape.attention(), shape.norm()
         if is_decoder and shape.encoder_layers:
             self.cross, self.cross_norm = shape.attention(), shape.norm()
@@ -91,7 +96,11 @@ class Block(nn.Module):
 
     def forward(self, x: Tensor, view: View, reader: Reader | None = None, cache: Cache | None = None) -> Tensor:
         """[N, D] -> [N, D]"""
+        if self.recompute and self.training:
+            return checkpoint(self._run, x, view, reader, cache, use_reentrant=False)
+        return self._run(x, view, reader, cache)
 
+    def _run(self, x: Tensor, view: View, reader: Reader | None, cache: Cache | None) -> Tensor:
         def attend_to_self(x: Tensor) -> Tensor:
             seen = KeysValues(view.queries.pad(self.attention.key(x)), view.queries.pad(self.attention.value(x)))
             return self.attention(x, cache.extend(self.index, seen) if cache else seen, view)
@@ -188,9 +197,23 @@ class Transformer(nn.Module):
         self.head_bias = nn.Parameter(torch.empty(shape.vocabulary)) if shape.head_bias else None
         if shape.family == "bert":
             self.head_transform, self.head_norm = nn.Linear(shape.width, shape.width), shape.norm()
+        self._passed_on: list[Tensor] = []  # the embedding table as its last user left it
+
+    @contextmanager
+    def one_embedding_gradient(self) -> Iterator[None]:
+        """Wraps one forward pass, from the first lookup to the output head."""
+        self._passed_on = [self.embedding]
+        try:
+            yield
+        finally:
+            self._passed_on = []
 
     def embed(self, ids: Tensor) -> Tensor:
-        return functional.embedding(ids, self.embedding) * self.shape.embedding_scale
+        if self._passed_on and torch.is_grad_enabled():
+            rows, self._passed_on[0] = look_up_and_pass_on(self._passed_on[0], ids)
+        else:
+            rows = functional.embedding(ids, self.embedding)
+        return rows * self.shape.embedding_scale
 
     def decode(
         self, tokens: Sequences, readers: Iterable[Reader], cache: Cache | None = None, decoder: Stack | None = None
@@ -207,8 +230,8 @@ class Transformer(nn.Module):
 
     @property
     def head_weight(self) -> Tensor:
-        return self.embedding if self.head is None else self.head
+        return (self._passed_on or [self.embedding])[0] if self.head is None else self.head
 
     def logits(self, states: Tensor) -> Tensor:
         """[N, D] -> [N, V]"""
-        return functional.linear(states, self.head_weight, self.head_bias).float()
+        return linear(states, self.head_weight, self.head_bias).float()

@@ -28,7 +28,8 @@ class State:
     best_perplexity: float | None = None
     best_step: int = 0
     stale_validations: int = 0
-    history: list[dict[str, Any]] = field(default_factory=list)
+    history: list[dict[str, Any]] = field(default_factory=list)  # an entry for each validation
+    curve: list[tuple[int, float]] = field(default_factory=list)  # (step, loss since the last point)
 
 
 def save_checkpoint(path: Path, weights: Tensors, optimizer: torch.optim.Optimizer, state: State) -> None:

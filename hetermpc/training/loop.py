@@ -4,6 +4,8 @@ import json
 import math
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -14,14 +16,21 @@ import torch
 
 from hetermpc import runs
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.graphs.batching import batches_by_length, context_lengths, cut, shuffled_by_thread
+from hetermpc.eval.measures import perplexity_of
+from hetermpc.graphs.batching import batches_by_length, context_lengths, cut, packed_by_thread, shuffled_by_thread
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store import GraphStore
 from hetermpc.model import Model
 from hetermpc.progress import log, progress
 from hetermpc.training.checkpoint import State, Tensors, save_checkpoint
+from hetermpc.training.curves import draw_curves
 from hetermpc.training.interrupts import deferred_interrupts
-from hetermpc.training.optimizer import make_optimizer, set_rates
+from hetermpc.training.optimizer import set_rates
+from hetermpc.training.step import Prepared, Updater
+from hetermpc.training.team import Team
+
+_SECONDS_BETWEEN_READINGS = 1.0  # of the loss, which makes the host wait for the device
+_CURVE_POINTS = 2000
 
 
 def validation_sample(store: GraphStore, size: int) -> Split:
@@ -33,10 +42,12 @@ def validation_sample(store: GraphStore, size: int) -> Split:
 
 
 class Trainer:
-    def __init__(self, model: Model, store: GraphStore, folder: Path) -> None:
+    def __init__(self, model: Model, store: GraphStore, folder: Path, team: Team) -> None:
         self.model, self.config, self.network, self.folder = model, model.config, model.network, folder
         self.train, self.valid = store["train"], validation_sample(store, self.config.valid_examples)
-        self.optimizer = make_optimizer(self.network)
+        self.team, self.updater = team, Updater(model, team)
+        self.optimizer = self.updater.optimizer
+        self.unread: list[torch.Tensor] = []  # each step's loss and tokens, still on the device
         self.state = State()
         batches = math.ceil(len(self.train) / self.config.batch_size) * self.config.oversample
         self.epoch_steps = math.ceil(batches / self.config.accumulate)
@@ -49,28 +60,52 @@ class Trainer:
         """Train to the end, leave the best weights in the run folder and the model, and return the metrics."""
         config, state = self.config, self.state
         started = time.monotonic() - state.seconds
-        saved_at = state.seconds
-        with deferred_interrupts() as interrupted, progress("Training") as report:
-            for batches in self._steps():
-                if self._reason_to_stop():
-                    break
-                loss = self._step(batches)
-                state.seconds = time.monotonic() - started
-                rate = state.examples / state.step_seconds
-                report(self._share_done(), f"step {state.step}, loss {loss:.2f}, {rate:.1f} examples/s")
-                due = any(every and state.step % every == 0 for every in (self.epoch_steps, config.valid_every))
+        saved_at = read_at = state.seconds
+        steps = self._steps()
+        with deferred_interrupts() as asked, progress("Training") as report, ThreadPoolExecutor(1) as loader:
+
+            def load() -> tuple[list[Prepared], int]:
+                batches = next(steps, [])
+                return self.updater.prepare(self.train, batches), sum(map(len, batches))
+
+            def agree() -> bool:
+                """Every process must take the same turns, so they share one clock and one Ctrl-C."""
+                state.seconds, interrupted = self.team.largest([time.monotonic() - started, asked.is_set()])
+                return bool(interrupted)
+
+            with self._timing():
+                current = load()
+            while not self._reason_to_stop():
+                with self._timing():
+                    upcoming = loader.submit(load)
+                    self._step(*current)
+                    current, interrupted = upcoming.result(), agree()
+                    due = any(every and state.step % every == 0 for every in (self.epoch_steps, config.valid_every))
+                    save = due or interrupted or state.seconds - saved_at >= 60 * config.checkpoint_minutes
+                    if read := save or self._reason_to_stop() or state.seconds - read_at >= _SECONDS_BETWEEN_READINGS:
+                        loss, read_at = self._read_loss(), state.seconds
+                if read:
+                    rate = state.examples / state.step_seconds
+                    report(self._share_done(), f"step {state.step}, loss {loss:.2f}, {rate:.1f} examples/s")
                 if due:
                     self._validate()
-                    state.seconds = time.monotonic() - started
-                if self._reason_to_stop():
-                    break
-                if due or interrupted.is_set() or state.seconds - saved_at >= 60 * config.checkpoint_minutes:
-                    save_checkpoint(self.folder / runs.CHECKPOINT, self.network.weights(), self.optimizer, state)
-                    saved_at = time.monotonic() - started
-                if interrupted.is_set():
-                    log.warning("Stopped at step %d. Continue with --resume --out %s", state.step, self.folder)
-                    raise KeyboardInterrupt
+                    interrupted = agree()
+                if save and not self._reason_to_stop():
+                    if self.team.leads:
+                        save_checkpoint(self.folder / runs.CHECKPOINT, self.network.weights(), self.optimizer, state)
+                    if interrupted:
+                        log.warning("Stopped at step %d. Continue with --resume --out %s", state.step, self.folder)
+                        self._draw()
+                        raise KeyboardInterrupt
+                    agree()
+                    saved_at = state.seconds
         return self._finish()
+
+    @contextmanager
+    def _timing(self) -> Iterator[None]:
+        started = time.perf_counter()
+        yield
+        self.state.step_seconds += time.perf_counter() - started
 
     def _steps(self) -> Iterator[list[list[int]]]:
         """The batches of each remaining step."""
@@ -87,41 +122,39 @@ class Trainer:
         if config.variant == "flat":
             lengths = context_lengths(self.train, config.context, config.max_tokens)
             return batches_by_length(lengths, config.batch_size, rng)
-        return cut(shuffled_by_thread(self.train, rng), config.batch_size)
+        return cut(packed_by_thread(self.train, config.batch_size * config.accumulate, rng), config.batch_size)
 
-    def _step(self, batches: list[list[int]]) -> float:
-        config, state, started = self.config, self.state, time.perf_counter()
-        torch.manual_seed(int(np.random.SeedSequence([config.seed, state.step]).generate_state(1)[0]))
-        self.network.train()
-        prepared = [self.model.batch(self.model.examples(self.train, indices)) for indices in batches]
-        tokens = sum(len(targets.labels) for _, targets in prepared)
-        total = torch.zeros((), device=self.model.hardware.device)
-        for inputs, targets in prepared:
-            with self.model.hardware.autocast():
-                loss = self.network.loss(inputs, targets)
-            (loss / tokens).backward()
-            total += loss.detach()
-        norm = torch.nn.utils.clip_grad_norm_(self.network.parameters(), config.clip or math.inf, foreach=True)
-        if not torch.isfinite(total + norm):
-            raise InputError(f"The loss is not finite at step {state.step + 1}. Train again with a lower --lr.")
-        set_rates(self.optimizer, state.step, config.warmup_steps, self._share_done())
-        self.optimizer.step()
-        self.optimizer.zero_grad()
-        state.step += 1
-        state.examples += sum(map(len, batches))
-        state.loss_sum += total.item()
-        state.loss_tokens += tokens
-        state.step_seconds += time.perf_counter() - started
-        return total.item() / tokens
+    def _step(self, prepared: list[Prepared], examples: int) -> None:
+        set_rates(self.optimizer, self.state.step, self.config.warmup_steps, self._share_done())
+        self.unread.append(self.updater.update(prepared, self.state.step))
+        self.state.step += 1
+        self.state.examples += examples
+
+    def _read_loss(self) -> float:
+        state, steps = self.state, torch.stack(self.unread).tolist()
+        self.unread.clear()
+        for step, (loss, _) in enumerate(steps, state.step - len(steps) + 1):
+            if math.isnan(loss):
+                raise InputError(f"The loss is not finite at step {step}. Train again with a lower --lr.")
+        loss, tokens = map(sum, zip(*steps, strict=True))
+        state.loss_sum, state.loss_tokens = state.loss_sum + loss, state.loss_tokens + round(tokens)
+        if state.step - (state.curve or [(0, 0)])[-1][0] >= state.step / _CURVE_POINTS:  # ever fewer points
+            state.curve.append((state.step, loss / tokens))
+        return loss / tokens
 
     def _share_done(self) -> float:
-        by_steps = self.state.step / (self.epoch_steps * self.config.epochs)
-        return max(by_steps, self.state.seconds / (60 * self.config.max_minutes) if self.config.max_minutes else 0)
+        config, state = self.config, self.state
+        by_time = state.seconds / (60 * config.max_minutes) if config.max_minutes else 0
+        return max(
+            state.step / (self.epoch_steps * config.epochs), state.examples / (config.max_examples or math.inf), by_time
+        )
 
     def _reason_to_stop(self) -> str | None:
         config, state = self.config, self.state
         if state.step >= self.epoch_steps * config.epochs:
             return "epochs"
+        if state.examples >= (config.max_examples or math.inf):
+            return "example budget"
         if 0 < config.patience <= state.stale_validations:
             return "early stopping"
         if state.step and config.max_minutes is not None and state.seconds >= 60 * config.max_minutes:
@@ -131,10 +164,9 @@ class Trainer:
     def _validate(self) -> None:
         """Keep the weights if they are the best so far. Without a validation split, the latest are."""
         state = self.state
-        perplexity = self.model.perplexity(self.valid) if len(self.valid) else None
+        perplexity = self._perplexity() if len(self.valid) else None
         improved = perplexity is None or state.best_perplexity is None or perplexity < state.best_perplexity
         if improved:
-            runs.write_tensors(self.folder / runs.WEIGHTS, self.network.weights())
             state.best_perplexity, state.best_step = perplexity, state.step
         state.stale_validations = 0 if improved else state.stale_validations + 1
         loss, epoch = state.loss_sum / state.loss_tokens, state.step / self.epoch_steps
@@ -148,14 +180,28 @@ class Trainer:
             }
         )
         state.loss_sum, state.loss_tokens = 0.0, 0
-        (self.folder / runs.LOG).write_text("".join(json.dumps(entry) + "\n" for entry in state.history))
+        if self.team.leads:
+            if improved:
+                runs.write_tensors(self.folder / runs.WEIGHTS, self.network.weights())
+            (self.folder / runs.LOG).write_text("".join(json.dumps(entry) + "\n" for entry in state.history))
         verdict = f", validation perplexity {perplexity:.2f}{' (best)' * improved}" if perplexity else ""
         log.info("Epoch %.2f, step %d: training loss %.3f%s", epoch, state.step, loss, verdict)
+
+    def _perplexity(self) -> float:
+        own = self.valid[self.team.share(len(self.valid))]
+        totals = self.model.losses(own).sum(0) if len(own) else np.zeros(2)
+        return perplexity_of(*self.team.total(torch.from_numpy(totals)).tolist())
+
+    def _draw(self) -> None:
+        if self.team.leads:
+            draw_curves(self.state, self.folder / runs.CURVES)
 
     def _finish(self) -> dict[str, Any]:
         state, reason = self.state, self._reason_to_stop()
         if state.loss_tokens:
             self._validate()
+        self._draw()
+        self.team.meet()
         if state.best_step != state.step:
             self.network.load_weights(runs.read_tensors(self.folder / runs.WEIGHTS))
         self.network.eval()
@@ -168,4 +214,5 @@ class Trainer:
             "seconds": state.seconds,
             "stopped_by": reason,
             "hardware": str(self.model.hardware),
+            "processes": self.team.size,
         }

@@ -1,8 +1,9 @@
 """Starting, resuming and finishing a run, without harming what a folder already holds."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -23,11 +24,12 @@ from hetermpc.models.responder import Roster
 from hetermpc.progress import log
 from hetermpc.training.checkpoint import State, Tensors, read_checkpoint
 from hetermpc.training.loop import Trainer, validation_sample
+from hetermpc.training.team import Team, joined_team
 from hetermpc.variants import variant_class
 
 SAMPLE_MINUTES = 4
-_OF_THE_MACHINE = {"device", "precision", "checkpoint_minutes"}
-_OF_THE_LENGTH = {"epochs", "max_minutes", "patience"}
+_OF_THE_MACHINE = {"device", "precision", "checkpoint_minutes", "kernels", "recompute"}
+_OF_THE_LENGTH = {"epochs", "max_minutes", "max_examples", "patience"}
 
 
 def train(
@@ -49,9 +51,13 @@ def train(
         raise InputError("resume and overwrite exclude each other. Choose one.")
     chosen = chosen_settings(preset, config, settings)
     folder = DEFAULT_RUNS / chosen.get("variant", TrainConfig.variant) if out is None else Path(out)
-    if out is None:
-        log.info("No run folder given: using %s.", folder)
-    with _locked(folder), torch.random.fork_rng(devices=range(torch.cuda.device_count())):
+    with (
+        joined_team() as team,
+        _locked(folder) if team.leads else nullcontext(),
+        torch.random.fork_rng(devices=range(torch.cuda.device_count() if team.size == 1 else 0)),
+    ):
+        if out is None:
+            log.info("No run folder given: using %s.", folder)
         if resume and (folder / runs.MANIFEST).exists():
             manifest = runs.read_run(folder)
             settled = _resumed_config(folder, manifest, chosen)
@@ -59,16 +65,16 @@ def train(
             if manifest["metrics"] is not None:
                 log.info("%s has finished training: nothing to resume.", folder)
                 return runs.load(folder, settled.device, settled.precision)
-            return _resume(folder, manifest, settled, store)
+            return _resume(folder, manifest, settled, store, team)
         _refuse_occupied(folder, overwrite)
         if graphs is None:
             log.info("No graphs given: using %s.", DEFAULT_GRAPHS)
         store = load_graphs(DEFAULT_GRAPHS if graphs is None else graphs)
-        if store.manifest.get("is_sample") and not chosen.keys() & {"epochs", "max_minutes"}:
+        if store.manifest.get("is_sample") and not chosen.keys() & {"epochs", "max_minutes", "max_examples"}:
             log.info("This is the sample, so training stops after %d minutes at most.", SAMPLE_MINUTES)
             chosen["max_minutes"] = SAMPLE_MINUTES
         defaults = VARIANT_DEFAULTS.get(chosen.get("variant", ""), {})
-        return _fit(_start(folder, TrainConfig.of(defaults | chosen), store), store, folder)
+        return _fit(_start(folder, TrainConfig.of(defaults | chosen), store, team), store, folder, team)
 
 
 def new_model(config: TrainConfig, store: GraphStore) -> Model:
@@ -81,6 +87,8 @@ def new_model(config: TrainConfig, store: GraphStore) -> Model:
     backbone = str(Path(config.backbone).resolve()) if Path(config.backbone).is_dir() else config.backbone
     config = replace(config, task=store.task, backbone=backbone)
     hardware, variant = Hardware.choose(config.device, config.precision), variant_class(config.variant)
+    if config.kernels == "triton" and (hardware.device.type != "cuda" or not find_spec("triton")):
+        raise InputError(f"The Triton kernels need a GPU and Triton, and this is {hardware}. Leave --kernels out.")
     train = store["train"].require_examples()
     roster = Roster(PersonaIndex.of(train.personas()), variant.authors_to_learn(train.column("speaker")))
     torch.manual_seed(config.seed)
@@ -91,34 +99,38 @@ def new_model(config: TrainConfig, store: GraphStore) -> Model:
     return Model(config, network, roster, origin, hardware)
 
 
-def _start(folder: Path, config: TrainConfig, store: GraphStore) -> Model:
+def _start(folder: Path, config: TrainConfig, store: GraphStore, team: Team) -> Model:
     model = new_model(config, store)  # anything wrong shows before an old run is removed
-    for name in (runs.WEIGHTS, runs.CHECKPOINT, runs.LOG):
-        (folder / name).unlink(missing_ok=True)
-    runs.describe(model, folder)
+    team.meet()  # every process has looked at the folder before it changes
+    if team.leads:
+        for name in (runs.WEIGHTS, runs.CHECKPOINT, runs.LOG, runs.CURVES):
+            (folder / name).unlink(missing_ok=True)
+        runs.describe(model, folder)
     return model
 
 
-def _resume(folder: Path, manifest: dict[str, Any], config: TrainConfig, store: GraphStore) -> Model:
+def _resume(folder: Path, manifest: dict[str, Any], config: TrainConfig, store: GraphStore, team: Team) -> Model:
     if not (folder / runs.CHECKPOINT).exists():
         log.info("%s stopped before its first checkpoint: starting it again.", folder)
-        return _fit(_start(folder, config, store), store, folder)
+        return _fit(_start(folder, config, store, team), store, folder, team)
     weights, moments, state = read_checkpoint(folder / runs.CHECKPOINT)
     hardware = Hardware.choose(config.device, config.precision)
     model = runs.restore(folder, manifest | {"config": asdict(config)}, weights, hardware)
-    runs.describe(model, folder)
+    team.meet()
+    if team.leads:
+        runs.describe(model, folder)
     log.info("Resuming %s from step %d.", folder, state.step)
-    return _fit(model, store, folder, (moments, state))
+    return _fit(model, store, folder, team, (moments, state))
 
 
 def _fit(
-    model: Model, store: GraphStore, folder: Path, progress: tuple[dict[int, Tensors], State] | None = None
+    model: Model, store: GraphStore, folder: Path, team: Team, progress: tuple[dict[int, Tensors], State] | None = None
 ) -> Model:
     config = model.config
     if not len(store["valid"]):
         log.warning("The store has no validation split, so the last weights will be kept.")
     if any(parameter.requires_grad for parameter in model.network.parameters()):
-        trainer = Trainer(model, store, folder)
+        trainer = Trainer(model, store, folder, team)
         if progress:
             trainer.continue_from(*progress)
         log.info(
@@ -130,10 +142,13 @@ def _fit(
         log.info("%s has nothing to train: validating it as it is.", config.variant)
         valid = validation_sample(store, config.valid_examples)
         metrics = {"examples_per_second": None, "valid_perplexity": model.perplexity(valid) if len(valid) else None}
-        runs.write_tensors(folder / runs.WEIGHTS, {})
+        if team.leads:
+            runs.write_tensors(folder / runs.WEIGHTS, {})
     model.path, model.metrics = folder, metrics
-    runs.describe(model, folder)
-    (folder / runs.CHECKPOINT).unlink(missing_ok=True)
+    if team.leads:
+        runs.describe(model, folder)
+        (folder / runs.CHECKPOINT).unlink(missing_ok=True)
+    team.meet()
     return model
 
 

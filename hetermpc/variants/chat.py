@@ -28,6 +28,7 @@ INSTRUCTION = (
     "Write the comment that this user would leave on a post in r/AmItheAsshole. "
     "Open with their verdict: YTA if the poster is in the wrong, or NTA if not."
 )
+_SCORED_AT_ONCE = 16  # examples, each with padded logits over the whole vocabulary
 _SLOT = "USER-TEXT-GOES-HERE"
 
 
@@ -117,7 +118,15 @@ class Prompted(Responder):
     def loss(self, inputs: Padded, targets: ChatTargets) -> Tensor:
         return functional.cross_entropy(self.logits(inputs, targets), targets.labels, reduction="sum")
 
+    def read(self, examples: Sequence[Example], hardware: Hardware) -> "_Prompts":
+        return _Prompts(self, examples, hardware)
+
+    def recompute_activations(self) -> None:
+        self.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+
     def respond(self, examples: Sequence[Example], decoding: Decoding, hardware: Hardware) -> list[str]:
+        if decoding.guidance:
+            raise InputError(f"The {self.config.variant} variant has no guidance. Leave the option out.")
         prompts = hardware.move(self._padded([self.prompt(example) for example in examples], "left"))
         width = prompts.ids.shape[1]
         rules = Rules(decoding, self.end_token, hardware.move(indices([])))
@@ -144,6 +153,27 @@ class Prompted(Responder):
         if weights.keys() != self.weights().keys():
             raise RuntimeError("the adapter does not fit the backbone")
         self.load_state_dict(weights, strict=False)
+
+
+@dataclass
+class _Prompts:
+    network: Prompted
+    examples: Sequence[Example]
+    hardware: Hardware
+
+    def respond(self, decoding: Decoding) -> list[str]:
+        return self.network.respond(self.examples, decoding, self.hardware)
+
+    def token_losses(self, targets: Sequence[Tokens]) -> Tensor:
+        losses = []
+        for start in range(0, len(targets), _SCORED_AT_ONCE):
+            part = slice(start, start + _SCORED_AT_ONCE)
+            prompts, scored = self.network.batch(self.examples[part], targets[part])
+            prompts, scored = self.hardware.move(prompts), self.hardware.move(scored)
+            losses.append(
+                functional.cross_entropy(self.network.logits(prompts, scored), scored.labels, reduction="none")
+            )
+        return torch.cat(losses)
 
 
 @dataclass

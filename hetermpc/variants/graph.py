@@ -4,15 +4,17 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+from torch.nn import functional
 
 from hetermpc.config import TrainConfig
 from hetermpc.graphs.examples import Example, Turn
 from hetermpc.models.batch import Inputs
-from hetermpc.models.graph_encoder import GraphEncoder
+from hetermpc.models.graph_encoder import GraphEncoder, GraphStates
 from hetermpc.models.graph_inputs import graph_inputs
 from hetermpc.models.memory import Memory
 from hetermpc.models.network import Network
+from hetermpc.models.parents import ParentScorer
 from hetermpc.models.responder import Roster
 from hetermpc.models.roles import STARTING_BIAS
 from hetermpc.models.tokenizer import Tokenizer, Tokens
@@ -21,14 +23,16 @@ from hetermpc.nn.transformer import Transformer
 
 
 class Graph(Network):
-    reads_disclosures = True
+    reads_disclosures = reads_history = True
 
     def __init__(self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, roster: Roster) -> None:
         super().__init__(config, backbone, tokenizer, roster)
         self.personas = roster.personas
         self.graph = GraphEncoder(config, backbone, roster.personas)
-        start = torch.tensor(list(STARTING_BIAS.values()))[:, None, None]
+        has_history = config.history and config.task == "reply"  # its row is the last
+        start = torch.tensor(list(STARTING_BIAS.values())[: None if has_history else -1])[:, None, None]
         self.role_bias = nn.Parameter(start.repeat(1, backbone.shape.decoder_layers, backbone.shape.heads))
+        self.parents = ParentScorer(backbone.shape.width, config.context) if config.predicts_parents else None
 
     def message(self, turn: Turn) -> Tokens:
         return self.sentence(turn.text, self.max_input - 2 if self.config.task == "perspective" else None)
@@ -43,26 +47,38 @@ class Graph(Network):
     def inputs(self, examples: Sequence[Example]) -> Inputs:
         messages = [self.message(turn) for example in examples for turn in example.context]
         views = [self.as_graph(example) for example in examples]
-        source, nodes = graph_inputs(views, messages, self.sentence, self.personas, self.graph.interleaved)
+        source, nodes = graph_inputs(views, messages, self.sentence, self.personas, self.config)
         return Inputs([source], [self.prefix(example.response) for example in examples], nodes)
 
+    def graph_states(self, inputs: Inputs) -> GraphStates:
+        return self.graph(self.backbone, inputs.sources[0].texts, inputs.extra)
+
     def encode(self, inputs: Inputs) -> list[Memory]:
-        (source,), backbone = inputs.sources, self.backbone
-        states, steering = self.graph(backbone.encoder, backbone.embed(source.texts.ids), source.texts, inputs.extra)
-        biases = lookup(self.role_bias, source.layout.roles).sum(1)
-        memory = Memory.of(states, source.layout, backbone.decoder.cross_attentions(), biases)
-        return [replace(memory, steering=steering)]
+        layout, nodes, found = inputs.sources[0].layout, inputs.extra, self.graph_states(inputs)
+        biases = lookup(self.role_bias, layout.roles).sum(1) if self.config.role_bias else None
+        memory = Memory.of(found.states, layout, self.backbone.decoder.cross_attentions(), biases)
+        memory.steering = found.steering
+        if self.parents is not None and self.training:
+            logits = self.parents(found.utterances, nodes.candidates)
+            loss = functional.cross_entropy(logits, nodes.candidates.labels, reduction="sum")
+            memory.side_loss = self.config.link_weight * loss
+        return [memory]
+
+    def parent_logits(self, inputs: Inputs) -> Tensor:
+        """[R, M] for each response's latest messages, latest first."""
+        assert self.parents is not None
+        return self.parents(self.graph_states(inputs).utterances, inputs.extra.candidates)
 
     def learning_rate(self, parameter: str) -> float | None:
-        if parameter == "role_bias":
+        if parameter == "role_bias" or parameter.startswith("parents.by_"):
             return self.config.bias_lr
         # Compression carries whole node states, as a backbone layer does, so it must move as slowly.
         return self.config.lr if ".compress." in parameter else super().learning_rate(parameter)
 
 
 class Base(Graph):
-    reads_disclosures = False
+    reads_disclosures = reads_history = False
 
     def as_graph(self, example: Example) -> Example:
         *context, response = (replace(turn, persona=None, addressee_persona=None) for turn in example.turns)
-        return replace(example, context=tuple(context), response=response, disclosures=())
+        return replace(example, context=tuple(context), response=response, disclosures=(), history=())

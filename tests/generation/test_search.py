@@ -11,7 +11,7 @@ from hetermpc.training.run import new_model
 
 @torch.no_grad()
 def assert_cached_equals_uncached(model, examples):
-    stepper = Stepper(model.network, model.network.inputs(examples), model.hardware, 5)
+    stepper = Stepper(model.network.read(examples, model.hardware), 5)
     paths = [(example, ()) for example in examples]
     # Rows go on, end, fork and swap places, as they do in a search.
     for rows in (list(range(20)), [0, 3, 3, 17, 19], [2, 1, 3], [2]):
@@ -86,3 +86,23 @@ def test_samples_follow_the_probabilities():
     logits = torch.tensor([0.1, 0.6, 0.0, 0.3]).log().expand(1000, 4)
     tokens = sample(logits, Decoding(top_k=4), (torch.arange(1000) + 0.5) / 1000)
     assert torch.bincount(tokens).tolist() == [100, 600, 0, 300]
+
+
+def test_guidance_follows_its_equation(backbones, graphs):
+    model = shaken_model(backbones["bart"], graphs)
+    examples, network = model.examples(graphs["train"], range(4)), model.network
+    forbidden = network.tokenizer.unspeakable(network.backbone.shape.vocabulary)
+    lengths = {"min_new_tokens": 3, "max_new_tokens": 3, "no_repeat_ngram": 0}
+    guided = model.respond_to(examples, Decoding(guidance=2, **lengths))
+    for example, response in zip(examples, guided, strict=True):
+        tokens = ()
+        for _ in range(3):
+            informed, blind = (
+                network.logits(*model.batch([case], [(*tokens, 0)]))[-1].log_softmax(0)
+                for case in (example, example.without_context())
+            )
+            allowed = [token for token in range(len(informed)) if token not in (*forbidden, network.end_token)]
+            plausible = [token for token in allowed if informed[token].exp() >= 0.1 * informed.exp().max()]
+            tokens += (max(plausible, key=lambda token: 3 * informed[token] - 2 * blind[token]),)
+        assert response == network.tokenizer.decode(tokens)
+    assert guided != model.respond_to(examples, Decoding(**lengths))

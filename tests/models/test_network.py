@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 import torch
-from support import DESIGNS, chat_rows, every_design, every_family, logits_of, shaken_model, thread
+from support import DESIGNS, SMALL, chat_rows, every_design, every_family, logits_of, shaken_model, thread
 
 import hetermpc
 from hetermpc.data_loaders.personas import parse_persona
@@ -144,3 +144,40 @@ def test_a_planted_effect_is_learnt_for_unseen_speakers(variant):
 
     share = exact_share(variant)
     assert share < 2 * CHANCE if variant == "base" else share >= 0.9
+
+
+def test_history_reaches_the_response_alone_and_in_a_batch_in_either_fusion(backbones, graphs):
+    for fusion in ("late", "interleaved"):
+        model = shaken_model(backbones["bart"], graphs, fusion=fusion, latent_relations=True)
+        first, second = graphs["train"].examples([0, 9], context=4)
+        cases = [first, replace(first, history=("cat blue", "slow")), replace(second, history=("slow",))]
+        together = logits_of(model, cases)
+        assert not torch.allclose(together[0], together[1], atol=1e-5)
+        for case, logits in zip(cases, together, strict=True):
+            torch.testing.assert_close(logits_of(model, [case])[0], logits, atol=1e-4, rtol=1e-4)
+
+
+@every_fusion
+def test_the_parent_is_predicted_without_sight_of_the_link(backbones, graphs, fusion):
+    model = shaken_model(backbones["bart"], graphs, fusion=fusion)
+    rows = chat_rows(1, seed=5, longest=14)
+    logits = []
+    for parent in rows[:-1]:
+        split = hetermpc.build_graphs([*rows[:-1], rows[-1] | {"reply_to": parent["id"]}])["train"]
+        logits.append(model.network.parent_logits(model.network.inputs(model.examples(split, [0, -1])))[1])
+    torch.testing.assert_close(torch.stack(logits), logits[0].expand(len(logits), -1))
+
+
+def test_a_model_learns_whom_to_answer(backbones, tmp_path):
+    """In this generated corpus people answer what was addressed to them, wherever it stands."""
+
+    def conversation(number):
+        others = [("b", "a", "y", "soup"), ("c", "", "z", "desk")][:: 1 if number % 2 else -1]
+        return thread(("a", "", "x", "rain"), *others, ("d", "b", "x", "yes"), conversation=f"c{number}")
+
+    graphs = hetermpc.build_graphs([row for number in range(60) for row in conversation(number)])
+    model = hetermpc.train(graphs, tmp_path, backbone=backbones["bart"], epochs=4, batch_size=8, **SMALL)
+    for messages in (conversation(0)[:-1], conversation(1)[:-1]):
+        assert next(iter(model.whom_to_answer(messages, "x"))) == "b"
+        assert model.respond(messages, "x", choose_parent=True) == model.respond(messages, "x", "b")
+        assert hetermpc.case_study(model, messages, speaker="x", choose_parent=True)["reply_to"] == "b"

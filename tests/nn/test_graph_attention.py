@@ -7,11 +7,11 @@ from support import shake
 
 from hetermpc.graphs.dgl_import import heterograph
 from hetermpc.graphs.schema import NODE_TYPES, RELATIONS
-from hetermpc.nn.graph_attention import Edges, GraphAttention, edge_attention
+from hetermpc.nn.edge_attention import EdgeIndex, edge_attention
+from hetermpc.nn.graph_attention import Edges, GraphAttention
 from hetermpc.nn.graph_layer import GraphLayer
 
 WIDTH, HEADS, HEAD_WIDTH = 7, 3, 5
-CPU = torch.device("cpu")
 
 
 def random_graph(seed, counts=(5, 3, 2, 2), absent=("address",), order=RELATIONS):
@@ -56,7 +56,7 @@ def per_edge_loop(layer, graph, states):
 def test_values_and_gradients_equal_a_per_edge_loop(seed):
     graph, states = random_graph(seed)
     layer = shake(GraphAttention(WIDTH, HEADS, HEAD_WIDTH), 0.3)
-    fast, slow = layer(states, Edges.of(graph, CPU)), per_edge_loop(layer, graph, states)
+    fast, slow = layer(states, Edges.of(graph)), per_edge_loop(layer, graph, states)
     torch.testing.assert_close(fast, slow)
     directions = {kind: torch.randn_like(output) for kind, output in fast.items()}
     leaves = [*states.values(), *layer.parameters()]
@@ -72,7 +72,7 @@ def test_a_layer_follows_the_aggregation_and_compression_equations():
     layer = shake(GraphLayer(WIDTH, HEADS, HEAD_WIDTH))
     normed = {kind: h / (h.square().mean(1, keepdim=True) + 1e-6).sqrt() for kind, h in states.items()}
     gathered = per_edge_loop(layer.attention, graph, normed)
-    for kind, output in layer(states, Edges.of(graph, CPU)).items():
+    for kind, output in layer(states, Edges.of(graph)).items():
         updated = layer.feed_forward[kind](gathered[kind]) + states[kind]
         before, after = layer.compress[kind].weight.split(WIDTH, 1)
         torch.testing.assert_close(output, states[kind] @ before.T + updated @ after.T + layer.compress[kind].bias)
@@ -80,19 +80,21 @@ def test_a_layer_follows_the_aggregation_and_compression_equations():
 
 def test_a_new_layer_is_the_identity():
     graph, states = random_graph(0)
-    torch.testing.assert_close(GraphLayer(WIDTH, HEADS, HEAD_WIDTH)(states, Edges.of(graph, CPU)), states)
+    torch.testing.assert_close(GraphLayer(WIDTH, HEADS, HEAD_WIDTH)(states, Edges.of(graph)), states)
 
 
 def test_weights_over_all_incoming_edges_sum_to_one_even_for_huge_scores():
     sources, targets = torch.tensor([0, 1, 2, 3, 3]), torch.tensor([0, 0, 0, 2, 2])
-    mixed = edge_attention(1e3 * torch.randn(3, 2, 4), torch.randn(4, 2, 4), torch.ones(4, 2, 4), sources, targets)
+    mixed = edge_attention(
+        1e3 * torch.randn(3, 2, 4), torch.randn(4, 2, 4), torch.ones(4, 2, 4), EdgeIndex.of(sources, targets, 4, 3)
+    )
     torch.testing.assert_close(mixed, torch.tensor([1.0, 0.0, 1.0])[:, None, None].expand(3, 2, 4))
 
 
 def test_the_order_of_relations_does_not_matter():
     layer = GraphAttention(WIDTH, HEADS, HEAD_WIDTH)
     (first, states), (second, _) = random_graph(1), random_graph(1, order=RELATIONS[::-1])
-    torch.testing.assert_close(layer(states, Edges.of(first, CPU)), layer(states, Edges.of(second, CPU)))
+    torch.testing.assert_close(layer(states, Edges.of(first)), layer(states, Edges.of(second)))
 
 
 @pytest.mark.parametrize(
@@ -107,7 +109,7 @@ def test_nodes_without_incoming_edges_survive_stacked_layers(counts, absent):
     graph, inputs = random_graph(0, counts, absent)
     states, layer = inputs, shake(GraphLayer(WIDTH, HEADS, HEAD_WIDTH))
     for _ in range(2):
-        states = layer(states, Edges.of(graph, CPU))
+        states = layer(states, Edges.of(graph))
     assert tuple(len(states[kind]) for kind in NODE_TYPES) == counts
     torch.cat(list(states.values())).square().sum().backward()
     assert all(h.grad.isfinite().all() and h.grad.any() for h in inputs.values() if len(h))
@@ -115,7 +117,7 @@ def test_nodes_without_incoming_edges_survive_stacked_layers(counts, absent):
 
 def test_autocast_stays_close_to_float32():
     graph, states = random_graph(0)
-    layer, edges = shake(GraphLayer(WIDTH, HEADS, HEAD_WIDTH)), Edges.of(graph, CPU)
+    layer, edges = shake(GraphLayer(WIDTH, HEADS, HEAD_WIDTH)), Edges.of(graph)
     with torch.autocast("cpu", torch.bfloat16):
         low = layer(states, edges)
     torch.testing.assert_close(low, layer(states, edges), atol=0.05, rtol=0.05)

@@ -3,6 +3,7 @@ import torch
 from torch.nn import functional
 
 from hetermpc.nn.dropout import dropout
+from hetermpc.nn.linear import linear
 from hetermpc.nn.loss import head_loss
 
 
@@ -23,3 +24,9 @@ def test_dropout_drops_at_its_rate_in_every_lane_and_keeps_the_mean():
     kept = dropout(torch.ones(100_001, 4), 0.1)
     torch.testing.assert_close((kept == 0).float().mean(0), torch.full((4,), 0.1), atol=0.005, rtol=0)
     assert kept.unique().tolist() == pytest.approx([0, 1 / 0.9], abs=1e-4)
+
+
+def test_the_quick_linear_map_equals_torchs():
+    x, weight, bias = torch.randn(3, 1024), torch.randn(1030, 1024), torch.randn(1030)
+    with torch.no_grad():
+        torch.testing.assert_close(linear(x, weight, bias), x @ weight.T + bias, atol=1e-3, rtol=1e-4)

@@ -6,12 +6,13 @@ import signal
 import filelock
 import pytest
 import torch
-from support import SMALL, chat_rows, every_design, every_family, logits_of
+from support import SMALL, chat_rows, every_design, every_family, logits_of, shaken_model
 
 import hetermpc
 from hetermpc.config import PRESETS, TrainConfig
-from hetermpc.model import Model
 from hetermpc.training.loop import Trainer
+from hetermpc.training.step import Updater
+from hetermpc.training.team import Team
 
 
 @pytest.fixture
@@ -30,11 +31,10 @@ def assert_same_weights(first, second):
 def after_step(monkeypatch, step, action):
     original = Trainer._step
 
-    def stepping(self, batches):
-        loss = original(self, batches)
+    def stepping(self, *arguments):
+        original(self, *arguments)
         if self.state.step == step:
             action()
-        return loss
 
     monkeypatch.setattr(Trainer, "_step", stepping)
 
@@ -109,11 +109,11 @@ def test_other_peoples_folders_are_left_alone(train, backbones, tmp_path):
 def test_early_stopping_keeps_the_best_weights(train, tmp_path, monkeypatch):
     scripted, seen = iter([9.0, 5.0, 6.0, 7.0]), []
 
-    def perplexity(model, split):
-        seen.append(model.network.backbone.embedding.detach().clone())
+    def perplexity(trainer):
+        seen.append(trainer.network.backbone.embedding.detach().clone())
         return next(scripted)
 
-    monkeypatch.setattr(Model, "perplexity", perplexity)
+    monkeypatch.setattr(Trainer, "_perplexity", perplexity)
     model = train(epochs=50, patience=2)
     assert (model.metrics["stopped_by"], model.metrics["valid_perplexity"]) == ("early stopping", 5.0)
     assert torch.equal(model.network.backbone.embedding, seen[1])
@@ -197,3 +197,31 @@ def test_damaged_and_newer_runs_are_explained(trained, tmp_path):
     (folder / "run.json").write_text(json.dumps({"format_version": 99}))
     with pytest.raises(hetermpc.InputError, match="Upgrade hetermpc"):
         hetermpc.load(folder)
+
+
+@pytest.mark.parametrize("family", ["bart", "t5"])
+def test_recomputing_activations_changes_no_weight(train, family):
+    assert_same_weights(train("a", family, epochs=1, recompute=True), train("b", family, epochs=1))
+
+
+def test_a_step_equals_the_textbook_one(backbones, graphs):
+    """Mean cross-entropy over all logits, clipping, then AdamW."""
+    ours, theirs = (shaken_model(backbones["bart"], graphs, dropout=0, clip=0.05, link_weight=0) for _ in range(2))
+    updater, optimizer = Updater(ours, Team()), torch.optim.AdamW(theirs.network.parameters(), eps=1e-3, weight_decay=0)
+    for group in updater.optimizer.param_groups:
+        group["eps"] = 1e-3
+    for step, batches in enumerate([[[0, 1, 2], [3]], [[4, 5]]]):
+        updater.update(updater.prepare(graphs["train"], batches), step)
+        inputs, targets = theirs.batch(
+            theirs.examples(graphs["train"], [index for batch in batches for index in batch])
+        )
+        torch.nn.functional.cross_entropy(theirs.network.logits(inputs, targets), targets.labels).backward()
+        assert torch.nn.utils.clip_grad_norm_(theirs.network.parameters(), 0.05) > 0.05
+        optimizer.step()
+        optimizer.zero_grad()
+    torch.testing.assert_close(ours.network.state_dict(), theirs.network.state_dict())
+
+
+def test_an_example_budget_ends_training(train):
+    metrics = train(max_examples=20).metrics
+    assert (metrics["stopped_by"], metrics["examples"]) == ("example budget", 24)

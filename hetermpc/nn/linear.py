@@ -1,0 +1,24 @@
+"""Linear maps that go through oneDNN where no gradient is needed.
+
+On a CPU torch multiplies float32 matrices with MKL, which is up to twice as slow for few rows and many outputs:
+the shape of every decoding step, and of the output head.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+_HAS_ONEDNN = torch.backends.mkl.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+_FEWEST_WEIGHTS = 2**20  # below this, setting oneDNN up costs more than it saves
+
+
+def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    suits = _HAS_ONEDNN and x.is_cpu and x.dtype == weight.dtype == torch.float32 and weight.numel() >= _FEWEST_WEIGHTS
+    if suits and not torch.is_grad_enabled() and not torch.is_autocast_enabled("cpu"):
+        return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+    return functional.linear(x, weight, bias)
+
+
+class Linear(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        return linear(x, self.weight, self.bias)
