@@ -6,8 +6,7 @@ import sys
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
-from support import SMALL, chat_rows, thread, write_csv
+from support import SMALL, chat_rows, run, run_json, thread, write_csv
 
 import hetermpc
 from hetermpc.cli import main
@@ -21,16 +20,6 @@ MESSAGES = [
 @pytest.fixture(autouse=True)
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-def run(*arguments, status=0):
-    result = CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == status, result.output
-    return result
-
-
-def run_json(*arguments):
-    return json.loads(run(*arguments, "--json").stdout)
 
 
 def test_the_main_job_needs_no_paths(backbones, tmp_path):

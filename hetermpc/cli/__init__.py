@@ -8,8 +8,10 @@ from typing import Any
 import click
 
 from hetermpc import __version__
+from hetermpc.cli.exploring import annotate, inspect
+from hetermpc.cli.judging import compare, evaluate, probe, ratings, score, sweep
 from hetermpc.cli.making import build_graphs, train
-from hetermpc.cli.using import case_study, evaluate, generate, perspective, score
+from hetermpc.cli.using import case_study, generate, perspective
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.progress import printable
 
@@ -36,7 +38,11 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[build_graphs, train, generate, evaluate, score, case_study, perspective],
+    commands=[
+        *(build_graphs, inspect, annotate, train),
+        *(generate, case_study, perspective),
+        *(evaluate, score, compare, sweep, probe, ratings),
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 @click.version_option(__version__, prog_name="hetermpc")

@@ -1,5 +1,6 @@
 """Commands that make a graph store or a run."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -19,16 +20,25 @@ from hetermpc.progress import log
 @click.option("--histories", type=PATH, multiple=True, help="A file or folder of what the authors wrote elsewhere.")
 @click.option("--valid", type=PATH, multiple=True, help="A file or folder to validate on.")
 @click.option("--test", type=PATH, multiple=True, help="A file or folder to test on.")
+@click.option(
+    "--column", metavar="OURS=YOURS", multiple=True, help="Your name for a column, as in text=Body; repeatable."
+)
+@click.option("--subreddit", metavar="NAME", multiple=True, help="Read only this subreddit; repeatable.")
+@click.option(
+    "--exclude-speakers", metavar="FILE|NAME", multiple=True, help="People to leave out, one a line; repeatable."
+)
+@click.option("--learn-links", type=PATH, help="Annotated IRC logs from which to learn the links that raw chat lacks.")
 @options_of(BuildConfig)
 @json_option
 def build_graphs(inputs: tuple[Path, ...], out: Path, as_json: bool, **options: Any) -> None:
     """Read conversations, or posts with comments, into a graph store.
 
-    Each INPUT is a file or a folder. Without any, the bundled sample is used.
+    Each INPUT is a file, a folder or a zip. Without any, the bundled sample is used.
 
     \b
     Example:
       hetermpc build-graphs chat.csv --speakers people.csv --out chat-graphs
+      hetermpc build-graphs RC_2024-01.zst --subreddit AskHistorians --pseudonymize
       hetermpc build-graphs comments.csv posts.json --task perspective --histories users/
     """
     options |= {name: options[name] or None for name in ("histories", "valid", "test")}
@@ -54,5 +64,6 @@ def train(as_json: bool, **options: Any) -> None:
       hetermpc train --graphs chat-graphs --out chat-run --variant graph --max-minutes 15
     """
     model = hetermpc.train(**typed(options))
-    log.info("The model is in %s.", model.path)
-    show({**(model.metrics or {}), "out": str(model.path)}, as_json)
+    if os.environ.get("RANK", "0") == "0":  # of several processes, the first speaks for all
+        log.info("The model is in %s.", model.path)
+        show({**(model.metrics or {}), "out": str(model.path)}, as_json)

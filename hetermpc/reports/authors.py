@@ -7,10 +7,13 @@ from typing import Any
 from hetermpc.config import Decoding
 from hetermpc.corpora import training_graphs
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.files import PathLike
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.store import GraphStore
 from hetermpc.graphs.typed import as_list, typed_situation
 from hetermpc.model import Model
+from hetermpc.reports.attention import graph_record
+from hetermpc.reports.pages import save_study
 
 _SHOWN_AUTHORS = 4
 _CANDIDATES = 500  # examples looked at when the choice is ours
@@ -23,6 +26,8 @@ def compare_authors(
     situation: str | None = None,
     conversation: str | None = None,
     authors: str | Sequence[str] = (),
+    html: PathLike | None = None,
+    graphml: PathLike | None = None,
     **decoding: Any,
 ) -> dict[str, Any]:
     """Generate each author's comment on a stored post (`conversation`) or on a new `situation`.
@@ -46,7 +51,7 @@ def compare_authors(
         stored[name] if situation is None and name in stored else _imagined(model, store, situation or post, name)
         for name in names
     ]
-    return {
+    study = {
         "conversation_id": conversation if situation is None else None,
         "situation": situation or post,
         "authors": [
@@ -57,16 +62,21 @@ def compare_authors(
                 "verdict": view.verdict,
                 "yta_probability": view.yta_probability,
                 "disclosures": _weights(model, case, view.yta_probability),
+                "graph": graph_record(model, case),
             }
             for case, view in zip(cases, model.perspectives(cases, settings), strict=True)
         ],
     }
+    save_study(study, html, graphml)
+    return study
 
 
 def _imagined(model: Model, store: GraphStore, situation: str, author: str) -> Example:
     if author not in (known := dict.fromkeys(name for split in store.values() for name in split.column("speaker"))):
         raise InputError(f"No author {author!r} in the store. Some are {', '.join(list(known)[:10])}.")
-    return typed_situation(situation, author, store.disclosures(author, "test", model.max_disclosures))
+    return typed_situation(
+        situation, author, store.disclosures(author, "test", model.max_disclosures), model.keeps_names
+    )
 
 
 def _weights(model: Model, example: Example, probability: float) -> list[dict[str, Any]]:

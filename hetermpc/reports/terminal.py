@@ -1,6 +1,6 @@
 """Results as tables in a terminal. Users' text is never read as markup."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
@@ -9,10 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from hetermpc.progress import printable
+from hetermpc.reports import tables
 
 _WIDTH_WHEN_PIPED = 150
 _ROOM_FOR_ALL_COLUMNS = 120
 _SHOWN_DISCLOSURES = 3
+_DEEPEST_INDENT = 12
 
 
 def _text(value: object, style: str = "") -> Text:
@@ -37,7 +39,27 @@ def print_summary(result: Mapping[str, Any], indent: str = "") -> None:
             print_summary(value, indent + "  ")
         else:
             shown = f"{value:.2f}" if isinstance(value, float) else "-" if value is None else value
-            print(printable(f"{indent}{name}: {shown}"))
+            print(printable(f"{indent}{name}: {', '.join(value) if isinstance(value, list) else shown}"))
+
+
+def print_table(results: tables.Table) -> None:
+    """Turned on its side where that makes it narrower, with each interval under its value."""
+    rows = [[cell.replace(" [", "\n[").replace("] (", "]\n(") for cell in row] for row in results.cells()]
+    head, *body = list(zip(*rows, strict=True)) if len(rows[0]) > len(rows) + 1 else rows
+    table = Table(box=box.HORIZONTALS, pad_edge=False)
+    for heading in head:
+        table.add_column(_text(heading), overflow="fold")
+    for row in body:
+        table.add_row(*map(_text, row))
+    _console().print(table, _text(results.note))
+
+
+def print_tree(messages: Sequence[Mapping[str, Any]]) -> None:
+    for message in messages:
+        depth, notes = message["depth"], [message["persona"], "inferred link" * message["inferred"]]
+        indent = "  " * min(depth, _DEEPEST_INDENT) + (f"({depth} deep) " if depth > _DEEPEST_INDENT else "")
+        about = f" ({'; '.join(filter(None, notes))})" if any(notes) else ""
+        print(indent + printable(" ".join(f"[{message['id']}] {message['speaker']}{about}: {message['text']}".split())))
 
 
 def print_case_study(study: Mapping[str, Any]) -> None:
