@@ -25,7 +25,9 @@ class Stock(torch.nn.Module):
             AutoTokenizer.from_pretrained(backbone),
             AutoModelForSeq2SeqLM.from_pretrained(backbone),
         )
-        self.fusion = torch.nn.MultiheadAttention(self.model.config.d_model, 12, batch_first=True)
+        self.fusion = torch.nn.MultiheadAttention(
+            self.model.config.d_model, self.model.config.encoder_attention_heads, batch_first=True
+        )
         self.device, self.bfloat16 = device, bfloat16
         self.optimizer = torch.optim.AdamW(self.to(device).parameters(), lr=5e-5, fused=True)
 

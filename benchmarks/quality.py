@@ -32,7 +32,7 @@ from hetermpc.evaluation import response_scores
 from hetermpc.reports.tables import Table
 
 Row = dict[str, Any]
-FLAT = {"variant": "flat", "context": 3, "batch_size": 8}  # chosen on validation data; graph has its defaults
+FLAT = {"variant": "flat", "batch_size": 8}  # chosen on validation data; graph has its defaults
 PAIRS = {
     f"{name}, seed {seed}": own | {"seed": seed} for seed in (0, 1) for name, own in (("flat", FLAT), ("graph", {}))
 }

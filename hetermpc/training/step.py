@@ -38,9 +38,7 @@ class Updater:
         self.model, self.team, self.optimizer = model, team, make_optimizer(model.network)
         self.objective: Any = _Objective(model.network)
         if team.size > 1:  # a batch without personas leaves their layers unused
-            self.objective = DistributedDataParallel(
-                self.objective, broadcast_buffers=False, find_unused_parameters=True
-            )
+            self.objective = DistributedDataParallel(self.objective, find_unused_parameters=True)
         if model.config.recompute:
             model.network.recompute_activations()
 
