@@ -1,7 +1,7 @@
 """The slides' zero-shot labels of how each person behaves on social media. No other attribute is ever inferred."""
 
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,13 +16,13 @@ from hetermpc.data_loaders.sheets import as_csv, unguarded
 from hetermpc.data_loaders.speakers import LABEL_COLUMNS
 from hetermpc.data_loaders.tables import cell_text, read_rows
 from hetermpc.eval.agreement import cohen_kappa
-from hetermpc.graphs.examples import NO_PARENT
 from hetermpc.graphs.store import GraphStore
 from hetermpc.progress import log, progress
 
 Row = dict[str, Any]
 _COLUMNS = ("speaker", "behavior", *LABEL_COLUMNS)
 _SECONDS_BETWEEN_SAVES = 5
+_TYPICAL_MESSAGES = 64
 
 
 def annotate(
@@ -49,20 +49,21 @@ def annotate(
             "Annotate a store built without --pseudonymize, then build again with it and with --speakers."
         )
     rows = _read(path) if path.exists() else []
-    done = {row["speaker"] for row in rows}
-    waiting = [(name, said) for name, said in list(_training_messages(store).items())[:top] if name not in done]
+    done, by_speaker = {row["speaker"] for row in rows}, _training_messages(store)
+    waiting = [(name, said) for name, said in list(by_speaker.items())[:top] if name not in done]
     if waiting:
         if path.suffix.lower() != ".csv":
             raise InputError(f"{path}: labels are written as CSV. Save it as .csv, or choose another --out.")
         from hetermpc.models.labeller import Labeller  # loads torch, which reporting agreement does without
 
         log.info("Labelling %d speakers with %s; %d are in %s already.", len(waiting), model, len(done), path)
-        labeller, saved_at = Labeller(model, device, precision), time.monotonic()
+        typical = _spread(store, [row for said in by_speaker.values() for row in said], _TYPICAL_MESSAGES)
+        labeller, saved_at = Labeller(model, typical, device, precision), time.monotonic()
         try:
             with progress("Labelling") as report:
                 for number, (name, said) in enumerate(waiting):
                     report(number / len(waiting), f"{number} of {len(waiting)} speakers")
-                    label, chance = labeller.label(list(_exchanges(store, said, excerpts)))
+                    label, chance = labeller.label(_spread(store, said, excerpts))
                     rows.append(
                         dict(zip(_COLUMNS, (name, label, label, round(chance, 3), f"model: {model}"), strict=True))
                     )
@@ -84,13 +85,10 @@ def _training_messages(store: GraphStore) -> dict[str, list[int]]:
     return dict(sorted(said.items(), key=lambda item: (-len(item[1]), item[0])))
 
 
-def _exchanges(store: GraphStore, rows: Sequence[int], count: int) -> Iterator[tuple[str | None, str]]:
-    """Evenly spread messages, each after the one that it answers if that is someone else's."""
-    texts, speakers = store.messages["text"], store.messages["speaker"]
-    for index in np.unique(np.linspace(0, len(rows) - 1, count).round().astype(int)):
-        row, parent = rows[index], int(store.parents[rows[index]])
-        answers_another = parent != NO_PARENT and speakers[parent].as_py() != speakers[row].as_py()
-        yield texts[parent].as_py() if answers_another else None, texts[row].as_py()
+def _spread(store: GraphStore, rows: Sequence[int], count: int) -> list[str]:
+    """Texts from all over these rows."""
+    chosen = np.unique(np.linspace(0, len(rows) - 1, count).round().astype(int))
+    return store.messages["text"].take(np.array(rows)[chosen]).to_pylist()
 
 
 def _read(path: Path) -> list[Row]:

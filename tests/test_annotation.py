@@ -38,8 +38,8 @@ def test_an_interrupted_labelling_resumes_and_never_reads_held_out_text(backbone
     store = hetermpc.build_graphs(rows + thread(("a", "", "p2", "held"), ("b", "a", "new", "held"), split="test"))
     seen = []
 
-    def label(_, exchanges):
-        seen.append(exchanges)
+    def label(_, messages):
+        seen.append(messages)
         if len(seen) == 3:
             raise KeyboardInterrupt
         return "avoider", 0.5
@@ -60,9 +60,9 @@ def test_a_file_of_the_users_own_is_left_alone(graphs, tmp_path):
 
 
 def test_label_scores_equal_those_of_transformers(backbones):
-    labeller = Labeller(backbones["t5"], "cpu", "float32")
+    labeller = Labeller(backbones["t5"], ["rain"], "cpu", "float32")
     labeller.labels = [(5, 2), (6, 7, 2)]
     model = transformers.T5ForConditionalGeneration.from_pretrained(backbones["t5"]).eval()
-    prompt = torch.tensor([[*labeller.network.tokenize(labeller._prompt("rain", "soup"), 512), 2]])
+    prompt = torch.tensor([[*labeller.network.tokenize(labeller._prompt("soup"), 512), 2]])
     expected = [-model(prompt, labels=torch.tensor([label])).loss.item() * len(label) for label in labeller.labels]
-    assert labeller._scores([("rain", "soup")]).tolist() == pytest.approx(expected, abs=1e-4)
+    assert labeller._scores(["soup"] * 20).tolist() == pytest.approx(expected, abs=1e-4)

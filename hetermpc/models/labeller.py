@@ -15,14 +15,15 @@ from hetermpc.models.network import Network
 from hetermpc.models.persona_index import PersonaIndex
 from hetermpc.models.responder import Roster
 
-DEFINITIONS = {
-    "spectator": "Spectators watch emotional discussions and seldom show their own feelings.",
-    "expressor": "Expressors share their feelings openly and like to see emotions spread.",
-    "avoider": "Avoiders are careful with feelings and mostly post what is positive, unifying or productive.",
-    "suppressor": "Suppressors push back on emotional posts and argue with facts.",
+# In the order of BEHAVIORS.
+OPTIONS = {
+    "(A)": "avoider: stays positive and suggests something helpful",
+    "(B)": "expressor: shares strong feelings",
+    "(C)": "spectator: just watches and takes no side",
+    "(D)": "suppressor: calms others down and states facts",
 }
-INSTRUCTION = f"Which of four kinds of social media user is User1? {' '.join(DEFINITIONS.values())} Conversation:"
-QUESTION = "Is User1 a spectator, an expressor, an avoider or a suppressor?"
+QUESTION = f"What kind of social media user are they? OPTIONS: {' '.join(map(' '.join, OPTIONS.items()))}"
+_AT_ONCE = 16
 _MESSAGE_TOKENS = 64
 
 
@@ -34,33 +35,37 @@ class _Prompts(Network):
 
 
 class Labeller:
-    """A small model favours one label whatever it reads, so each label's score for an empty message is taken off."""
+    """A small model favours one label whatever it reads, so each label's score on `typical` messages is taken off.
 
-    def __init__(self, name: str, device: str, precision: str) -> None:
+    It reads a person's own messages alone: beside the message that they answer, it labels the wrong person.
+    """
+
+    def __init__(self, name: str, typical: Sequence[str], device: str, precision: str) -> None:
         self.hardware = Hardware.choose(device, precision)
         network = _Prompts.start(TrainConfig(backbone=name), Roster(PersonaIndex.of([])))
         self.network = network.to(self.hardware.device).eval()
-        self.labels = [(*network.tokenize(label), network.end_token) for label in BEHAVIORS]
-        self.prior = self._scores([(None, "N/A")])
+        self.labels = [(*network.tokenize(letter), network.end_token) for letter in OPTIONS]
+        self.prior = self._scores(typical)
 
-    def label(self, exchanges: Sequence[tuple[str | None, str]]) -> tuple[str, float]:
-        """The likeliest label, and its share among the four, from (another's message, the person's reply) pairs."""
-        chances = torch.from_numpy(self._scores(exchanges) - self.prior).softmax(0)
+    def label(self, messages: Sequence[str]) -> tuple[str, float]:
+        """The likeliest label, and its share among the four."""
+        chances = torch.from_numpy(self._scores(messages) - self.prior).softmax(0)
         return list(BEHAVIORS)[int(chances.argmax())], float(chances.max())
 
-    def _scores(self, exchanges: Sequence[tuple[str | None, str]]) -> np.ndarray:
+    def _scores(self, messages: Sequence[str]) -> np.ndarray:
         """Each label's mean log-likelihood."""
-        prompts = [typed_situation(self._prompt(*exchange), "", (), keep_names=True) for exchange in exchanges]
-        with torch.no_grad(), self.hardware.autocast():
-            read = self.network.read(prompts, self.hardware)
-            return -np.array([read.token_losses([label] * len(prompts)).sum().item() for label in self.labels]) / len(
-                prompts
-            )
+        losses = np.zeros(len(self.labels))
+        for start in range(0, len(messages), _AT_ONCE):
+            prompts = [
+                typed_situation(self._prompt(text), "", (), keep_names=True)
+                for text in messages[start : start + _AT_ONCE]
+            ]
+            with torch.no_grad(), self.hardware.autocast():
+                read = self.network.read(prompts, self.hardware)
+                losses += [read.token_losses([label] * len(prompts)).sum().item() for label in self.labels]
+        return -losses / len(messages)
 
-    def _prompt(self, earlier: str | None, own: str) -> str:
-        def quoted(text: str) -> str:
-            """On one line and in quotes of its own, so that a message cannot pass for another turn."""
-            cut = self.network.tokenizer.decode(self.network.tokenize(text.replace('"', "'"), _MESSAGE_TOKENS))
-            return f'"{" ".join(cut.split())}"'
-
-        return f"{INSTRUCTION}{f' User2: {quoted(earlier)}' if earlier else ''} User1: {quoted(own)} {QUESTION}"
+    def _prompt(self, message: str) -> str:
+        """The message stands on one line, in quotes that it cannot close."""
+        cut = self.network.tokenizer.decode(self.network.tokenize(message.replace('"', "'"), _MESSAGE_TOKENS))
+        return f'A user posted: "{" ".join(cut.split())}" {QUESTION}'
