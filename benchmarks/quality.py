@@ -1,6 +1,6 @@
 """Whether the graph gives better responses than flat text, on the annotated Ubuntu IRC logs. Writes the results page.
 
-usage: python benchmarks/quality.py IRC_FOLDER OUT [--minutes 15] [--page docs/quality.md] [--only JOB...]
+usage: python benchmarks/quality.py IRC_FOLDER OUT [--minutes 30] [--page docs/quality.md] [--only JOB...]
 
 IRC_FOLDER holds train/ and dev/. Each job gets one core, and as many run at once as there are cores, so leave the
 machine otherwise idle. Finished jobs are kept in OUT, and a second call does only the rest.
@@ -23,7 +23,7 @@ from links import link_accuracy
 
 import hetermpc
 from hetermpc.comparison import compared_rows
-from hetermpc.config import RECOMMENDED_GUIDANCE, Decoding
+from hetermpc.config import RECOMMENDED_DECODING, Decoding
 from hetermpc.data_loaders.files import write_text
 from hetermpc.eval.measures import Measure, perplexity_of
 from hetermpc.eval.metrics import Scores
@@ -70,7 +70,7 @@ class Study:
         elif job == "probes":
             result = hetermpc.probe(hetermpc.load(self.folder / FIRST_GRAPH), test, ["parent", "history"])
         elif job == "guidance":
-            records = hetermpc.load(self.folder / FIRST_GRAPH).generate(test, guidance=RECOMMENDED_GUIDANCE)
+            records = hetermpc.load(self.folder / FIRST_GRAPH).generate(test, **RECOMMENDED_DECODING)
             result = {"responses": [record["response"] for record in records]}
         elif job in ABLATIONS:
             model = trained(max_examples=self.result(FIRST_FLAT)["metrics"]["examples"], **ABLATIONS[job])
@@ -132,7 +132,7 @@ def sections(study: Study) -> dict[str, str]:
         else "\n**The graph layers add nothing measurable.**\n"
     )
     pairs = [row for seed in (0, 1) for row in rows({job: job for job in PAIRS if job.endswith(str(seed))})]
-    decodings = rows({"greedy": FIRST_GRAPH, f"guidance {RECOMMENDED_GUIDANCE}": "guidance"})
+    decodings = rows({"greedy": FIRST_GRAPH, "recommended": "guidance"})
     return {
         "minutes": f"{study.minutes:g}",
         "examples": f"{len(test):,}",
@@ -150,7 +150,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("irc", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--minutes", type=float, default=15)
+    parser.add_argument("--minutes", type=float, default=30)
     parser.add_argument("--page", type=Path, help="where to write the page; the default is OUT/quality.md")
     parser.add_argument(
         "--only", nargs="*", choices=stages[0] + stages[1], metavar="JOB", help="; ".join(stages[0] + stages[1])

@@ -29,7 +29,7 @@ PROBES = ("persona", "history", "author", "parent", "addressee")
 SLIDES_GRID = [{"top_p": top_p, "top_k": top_k} for top_k in (5, 10) for top_p in (0.9, 0.5)]
 SWEEP_COUNTS = (5, 10, 15, 20, 25, 30)  # Plepi et al.'s table 2
 TABLE_FORMATS = ("terminal", "markdown", "csv", "latex")
-RECOMMENDED_GUIDANCE = 0.5
+RECOMMENDED_DECODING: dict[str, Any] = {"guidance": 0.75, "no_copy_ngram": 4}
 ANNOTATOR = "google/flan-t5-base"
 DEVICE_HELP = "auto, cpu, cuda or cuda:N."
 PRECISIONS = ("auto", "bfloat16", "float32")
@@ -207,6 +207,7 @@ class Decoding(Settings):
     min_new_tokens: int = setting(1, "Tokens before a response may end.")
     max_new_tokens: int = setting(64, "Tokens at which a response is cut.", least=1)
     no_repeat_ngram: int = setting(3, "Never repeat a run of this many tokens; 0 allows any.")
+    no_copy_ngram: int = setting(0, "Never copy a run of this many tokens from an earlier message; 0 allows any.")
     seed: int = setting(0, "Seed of sampling.", most=2**32 - 1)
     batch_size: int = setting(128, "Responses, times beams, decoded at once.", least=1)
 

@@ -33,4 +33,4 @@ def test_the_quality_page_reports_what_its_jobs_measured(backbones, tmp_path, mo
     assert f"| {100 * graph / flat:.2f} [" in page["equal_time"]
     assert "The graph layers" in page["ablations"]
     assert "| history |" in page["probes"]
-    assert "| guidance" in page["decoding"]
+    assert "| recommended" in page["decoding"]

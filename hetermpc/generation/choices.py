@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from torch import Tensor
 
 from hetermpc.config import Decoding
 from hetermpc.graphs.examples import Example
+from hetermpc.models.tokenizer import Tokens
 
 _LIKELY_TOKENS = 1024  # a nucleus usually lies within these, which spares sorting the whole vocabulary
 
@@ -20,23 +21,40 @@ class Rules:
     decoding: Decoding
     end: int
     unspeakable: Tensor  # token ids
+    copyable: Sequence[Mapping[Tokens, list[int]]] = ()  # for each response, from `continuations`
 
-    def forbid(self, scores: Tensor, histories: Sequence[Sequence[int]]) -> Tensor:
+    def forbid(self, scores: Tensor, histories: Sequence[Sequence[int]], responses: Iterable[int] = ()) -> Tensor:
         """Set forbidden tokens' [rows, V] scores to minus infinity, in place. All histories have one length."""
         scores.index_fill_(1, self.unspeakable, -math.inf)
         if len(histories[0]) < self.decoding.min_new_tokens:
             scores[:, self.end] = -math.inf
+        banned = []
         if size := self.decoding.no_repeat_ngram:
-            repeats = [
+            banned += [
                 (row, history[start + size - 1])
                 for row, history in enumerate(histories)
                 for start in range(len(history) - size + 1)
                 if history[start : start + size - 1] == history[len(history) - size + 1 :]
             ]
-            if repeats:
-                rows, tokens = zip(*repeats, strict=True)
-                scores[list(rows), list(tokens)] = -math.inf
+        if size := self.decoding.no_copy_ngram:
+            banned += [
+                (row, token)
+                for row, (history, response) in enumerate(zip(histories, responses, strict=True))
+                for token in self.copyable[response].get(tuple(history[max(0, len(history) - size + 1) :]), ())
+            ]
+        if banned:
+            rows, tokens = zip(*banned, strict=True)
+            scores[list(rows), list(tokens)] = -math.inf
         return scores
+
+
+def continuations(texts: Iterable[Tokens], size: int) -> dict[Tokens, list[int]]:
+    """For each run of `size` - 1 tokens in the texts, the tokens that follow it."""
+    found: dict[Tokens, list[int]] = {}
+    for tokens in texts:
+        for end in range(size - 1, len(tokens)):
+            found.setdefault(tokens[end - size + 1 : end], []).append(tokens[end])
+    return found
 
 
 def sampling_weights(logits: Tensor, decoding: Decoding) -> tuple[Tensor, Tensor]:

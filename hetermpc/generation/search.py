@@ -8,7 +8,7 @@ from torch import Tensor
 
 from hetermpc.config import Decoding
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.generation.choices import Rules, luck_of, sample
+from hetermpc.generation.choices import Rules, continuations, luck_of, sample
 from hetermpc.generation.stepper import GuidedStepper, Stepper
 
 if TYPE_CHECKING:
@@ -21,6 +21,9 @@ def search(encoded: "Encoded", decoding: Decoding) -> list[list[int]]:
         raise InputError(f"max_new_tokens is {decoding.max_new_tokens}, but this backbone has room for {room}.")
     unspeakable = torch.tensor(network.tokenizer.unspeakable(shape.vocabulary), dtype=torch.long)
     rules = Rules(decoding, network.end_token, encoded.hardware.move(unspeakable))
+    if size := decoding.no_copy_ngram:
+        read = ((*(turn.text for turn in one.context), *one.history) for one in encoded.examples)
+        rules.copyable = [continuations(map(network.tokenize, texts), size) for texts in read]
     length = decoding.max_new_tokens
     stepper = GuidedStepper(encoded, length, decoding.guidance) if decoding.guidance else Stepper(encoded, length)
     if decoding.beams > 1:
@@ -33,7 +36,7 @@ def single_search(stepper: Stepper, rules: Rules, draws: Tensor | None = None) -
     results: list[list[int]] = [[] for _ in stepper.responses]
     for step in range(rules.decoding.max_new_tokens):
         histories = [results[response] for response in stepper.responses]
-        logits = rules.forbid(stepper.logits, histories)
+        logits = rules.forbid(stepper.logits, histories, stepper.responses)
         if draws is None:
             tokens = logits.argmax(1).tolist()
         else:
@@ -54,7 +57,7 @@ def beam_search(stepper: Stepper, rules: Rules) -> list[list[int]]:
     histories: list[list[int]] = [[] for _ in stepper.responses]
     totals = [0.0] * len(histories)
     for length in range(1, rules.decoding.max_new_tokens + 1):
-        scores = rules.forbid(stepper.logits.log_softmax(1), histories)
+        scores = rules.forbid(stepper.logits.log_softmax(1), histories, stepper.responses)
         best_scores, best_tokens = (part.tolist() for part in torch.topk(scores, min(beams + 1, scores.shape[1])))
         survivors = []
         for response, rows in groupby(range(len(histories)), key=lambda row: stepper.responses[row]):

@@ -24,6 +24,7 @@ from hetermpc.model import Model
 from hetermpc.progress import log, progress
 from hetermpc.training.checkpoint import State, Tensors, save_checkpoint
 from hetermpc.training.curves import draw_curves
+from hetermpc.training.heap import release_free_memory
 from hetermpc.training.interrupts import deferred_interrupts
 from hetermpc.training.optimizer import set_rates
 from hetermpc.training.step import Prepared, Updater
@@ -31,6 +32,7 @@ from hetermpc.training.team import Team
 
 _SECONDS_BETWEEN_READINGS = 1.0  # of the loss, which makes the host wait for the device
 _CURVE_POINTS = 2000
+_STEPS_BETWEEN_RELEASES = 10  # of freed memory, which the next step has to fetch again
 
 
 def validation_sample(store: GraphStore, size: int) -> Split:
@@ -129,6 +131,8 @@ class Trainer:
         self.unread.append(self.updater.update(prepared, self.state.step))
         self.state.step += 1
         self.state.examples += examples
+        if self.state.step % _STEPS_BETWEEN_RELEASES == 0:
+            release_free_memory()
 
     def _read_loss(self) -> float:
         state, steps = self.state, torch.stack(self.unread).tolist()

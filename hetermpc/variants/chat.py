@@ -125,8 +125,8 @@ class Prompted(Responder):
         self.backbone.gradient_checkpointing_enable({"use_reentrant": False})
 
     def respond(self, examples: Sequence[Example], decoding: Decoding, hardware: Hardware) -> list[str]:
-        if decoding.guidance:
-            raise InputError(f"The {self.config.variant} variant has no guidance. Leave the option out.")
+        if decoding.guidance or decoding.no_copy_ngram:
+            raise InputError(f"The {self.config.variant} variant has no guidance or no_copy_ngram. Leave them out.")
         prompts = hardware.move(self._padded([self.prompt(example) for example in examples], "left"))
         width = prompts.ids.shape[1]
         rules = Rules(decoding, self.end_token, hardware.move(indices([])))

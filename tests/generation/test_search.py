@@ -1,3 +1,6 @@
+from dataclasses import replace
+from itertools import pairwise
+
 import pytest
 import torch
 import transformers
@@ -106,3 +109,23 @@ def test_guidance_follows_its_equation(backbones, graphs):
             tokens += (max(plausible, key=lambda token: 3 * informed[token] - 2 * blind[token]),)
         assert response == network.tokenizer.decode(tokens)
     assert guided != model.respond_to(examples, Decoding(**lengths))
+
+
+@pytest.mark.parametrize("search", [{}, {"beams": 2}, {"guidance": 1}], ids=str)
+def test_no_run_is_copied_from_a_responses_own_context(backbones, graphs, search):
+    model = shaken_model(backbones["bart"], graphs)
+    examples, lengths = model.examples(graphs["train"], range(6)), {"min_new_tokens": 4, "max_new_tokens": 4}
+    free = model.respond_to(examples, Decoding(**lengths, **search))
+    examples = [replace(one, history=(text,)) for one, text in zip(examples, free, strict=True)]
+
+    def copied(size):
+        responses = model.respond_to(examples, Decoding(no_copy_ngram=size, **lengths, **search))
+        return [
+            pair
+            for one, response in zip(examples, responses, strict=True)
+            for pair in pairwise(response.split())
+            if any(pair in pairwise(text.split()) for text in (*one.history, *(turn.text for turn in one.context)))
+        ]
+
+    assert copied(0)
+    assert not copied(2)
