@@ -10,15 +10,12 @@ and dev/ logs and the real BART-base. Needs `pip install '.[benchmarks]'`.
 import argparse
 import json
 import multiprocessing
-import os
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")  # as the command line does, and for the peers too
 
 import generated
 import numpy as np
@@ -37,6 +34,7 @@ from hetermpc.graphs.batching import cut, packed_by_thread
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.split import Split
 from hetermpc.reports.tables import Table
+from hetermpc.training.heap import reusing_memory
 from hetermpc.training.run import new_model
 from hetermpc.training.step import Updater
 from hetermpc.training.team import Team
@@ -110,9 +108,9 @@ def time_ours(store: Path, settings: Row, steps: int, responses: int) -> Row:
         split, size, updater = graphs["train"], model.config.batch_size, Updater(model, Team())
         first, *batches = cut(packed_by_thread(split, size, np.random.default_rng(1)), size)[: steps + 1]
         updater.update(updater.prepare(split, [first[:2]]), 0)
-        row["train"] = (
-            steps * size / seconds(lambda: [updater.update(updater.prepare(split, [one]), 1) for one in batches])
-        )
+        with reusing_memory():
+            taken = seconds(lambda: [updater.update(updater.prepare(split, [one]), 1) for one in batches])
+        row["train"] = steps * size / taken
     row["peak_gb"], test = peak_gigabytes(), graphs["test"]
     model.generate(test[:1], max_new_tokens=2)
     row["generate"] = len(test[:responses]) / seconds(lambda: model.generate(test[:responses], **_LENGTH))
@@ -183,9 +181,9 @@ def headline(shop: Workshop) -> Iterator[Row]:
     """`graph` through the command line, with the peer before and after; examples or responses a second"""
     store, run = shop.conversations, shop.folder / "headline"
     backbone = TrainConfig.backbone if shop.irc else shop.backbone("graph")
-    peer = (time_stock, store, backbone, 3 * shop.scale, 64 * shop.scale)
+    peer = (time_stock, store, backbone, 8 * shop.scale, 128 * shop.scale)
     before = alone(*peer)
-    options = ["--backbone", backbone, "--max-examples", 480 * shop.scale, "--valid-examples", BATCH]
+    options = ["--backbone", backbone, "--max-examples", 1600 * shop.scale, "--valid-examples", BATCH]
     trained = command("train", "--graphs", store, "--out", run, *options)
     between = alone(*peer)
     lengths = ["--min-new-tokens", TOKENS, "--max-new-tokens", TOKENS]

@@ -108,6 +108,10 @@ class TrainConfig(Settings):
     graph_heads: int = setting(4, "Heads of graph attention.", least=1)
     history: int = setting(3, "For `graph`: the speaker's latest messages from other conversations to read.", most=256)
     role_bias: bool = setting(True, "Bias the decoder's attention by each message's role.  [default: on]")
+    steering: float | None = setting(
+        None,
+        "Weight of the response node in the decoder's output.  [default: 1 with personas or disclosures, else 0.2]",
+    )
     latent_relations: bool = setting(False, "Join all messages and people by MADNet's latent relations.")
     link_weight: float = setting(0.5, "Weight of the loss for predicting which message is answered; 0 leaves it out.")
     persona_style: str = setting("descriptive", "How `concat` words personas.", choices=("descriptive", "laconic"))

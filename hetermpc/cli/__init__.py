@@ -1,7 +1,6 @@
 """The `hetermpc` command. Each subcommand is a thin call into the API, imported late so that `--help` is instant."""
 
 import io
-import os
 import sys
 from typing import Any
 
@@ -57,5 +56,3 @@ def main() -> None:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack some of the user's characters
         sys.stdout.reconfigure(errors="backslashreplace")
-    # Training frees and allocates large tensors at each step; huge pages spare most of the page faults.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")

@@ -55,8 +55,10 @@ class GraphEncoder(nn.Module):
             for _ in range(config.graph_layers)
         )
         self.norm = copy.deepcopy(backbone.encoder.last_norm)  # gives nodes the scale of the tokens beside them
-        head = backbone.head_weight.detach()
-        self.steering_scale = nn.Buffer(_BART_HEAD_SIZE / head[:: 1 + len(head) // 1000].square().mean().sqrt())
+        head, weight = backbone.head_weight.detach(), 1.0 if config.steering is None else config.steering
+        self.steering_scale = nn.Buffer(
+            weight * _BART_HEAD_SIZE / head[:: 1 + len(head) // 1000].square().mean().sqrt()
+        )
 
     def forward(self, backbone: Transformer, texts: Sequences, nodes: Nodes) -> GraphStates:
         encoder = backbone.encoder

@@ -7,7 +7,6 @@ import numpy as np
 from torch import Tensor
 
 from hetermpc.config import TrainConfig
-from hetermpc.graphs.batching import STRETCH
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.dgl_import import DGLGraph
 from hetermpc.graphs.examples import Example
@@ -21,6 +20,7 @@ from hetermpc.models.tokenizer import Tokens
 from hetermpc.nn.graph_attention import Edges
 from hetermpc.nn.packing import Copies, Sequences
 
+_GROUP = 8  # responses that share a row of cross-attention; each pays for the keys of the others
 _HISTORY_TOKENS = 24  # enough to show a manner of writing
 
 
@@ -77,7 +77,7 @@ def graph_inputs(
     node_texts = indices([text_of.get(node, len(texts.lengths)) for node in range(len(nodes))])
     by_kind = dict(zip(NODE_TYPES, node_texts.split([len(built.nodes[kind]) for kind in NODE_TYPES]), strict=True))
 
-    links, lengths, group_size, copies = list(read.values()), texts.lengths[:read_texts], STRETCH, None
+    links, lengths, group_size, copies = list(read.values()), texts.lengths[:read_texts], _GROUP, None
     if config.fusion == "interleaved":  # the graph changes the tokens, so responses no longer share them
         copies = Copies.of(texts, [link.item for link in links])
         links, lengths, group_size = (

@@ -42,7 +42,7 @@ class Attention(nn.Module):
         rate = self.rate if self.training else 0.0
         if rate and x.device.type == "cpu":  # the fused kernel would draw its own, slow, dropout mask
             scores = torch.add(view.bias, queries @ keys.mT, alpha=self.scale)
-            mixed = dropout(scores.softmax(-1), rate) @ values
+            mixed = dropout(scores.softmax(-1).to(values.dtype), rate) @ values
         else:
             bias = view.bias.to(queries.dtype)
             mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, rate, scale=self.scale)

@@ -1,5 +1,6 @@
 """Dropout that is cheap on a CPU, where torch spends a whole random draw on each element."""
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
@@ -13,8 +14,8 @@ def dropout(x: Tensor, rate: float) -> Tensor:
         return x
     if x.device.type != "cpu":
         return functional.dropout(x, rate)
-    # One 64-bit draw decides four elements.
-    draws = torch.empty(-(-x.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+    # One 64-bit draw decides four elements. torch seeds the faster generator, so recomputing gives the same mask.
+    draws = np.random.SFC64(int(torch.randint(2**62, ()))).random_raw(-(-x.numel() // 4))
     dropped = round(rate * _LEVELS)
-    mask = draws.view(torch.int16)[: x.numel()].view(x.shape).ge_(dropped - _LEVELS // 2)
+    mask = torch.from_numpy(draws.view(np.int16))[: x.numel()].view(x.shape).ge_(dropped - _LEVELS // 2)
     return x * mask.to(x.dtype).mul_(_LEVELS / (_LEVELS - dropped))

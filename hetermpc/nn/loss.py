@@ -24,19 +24,23 @@ class _HeadLoss(torch.autograd.Function):
     ) -> Tensor:
         total = states.new_zeros((), dtype=torch.float32)
         state_parts, weight_gradient, bias_gradient = [], None, None
+        table, device = weight, weight.device.type
+        if torch.is_autocast_enabled(device):  # which would convert it anew for each product
+            table = weight.to(torch.get_autocast_dtype(device))
         for block, wanted in zip(states.split(_BLOCK), labels[:, None].split(_BLOCK), strict=True):
-            logits = linear(block, weight, bias).float()
+            logits = linear(block, table, bias).float()
             logits -= logits.amax(1, keepdim=True)
             total -= logits.gather(1, wanted).sum()
             sums = logits.exp_().sum(1, keepdim=True)
             total += sums.log().sum()
             if needs_gradients:
                 errors = logits.div_(sums).scatter_add_(1, wanted, -torch.ones_like(sums))  # softmax - one-hot
-                state_parts.append(errors @ weight)
-                part = (errors.T @ block).to(weight.dtype)
-                weight_gradient = part if weight_gradient is None else weight_gradient.add_(part)
                 if bias is not None:
                     bias_gradient = errors.sum(0) + (0 if bias_gradient is None else bias_gradient)
+                errors = errors.to(table.dtype)
+                state_parts.append(errors @ table)
+                part = errors.T @ block
+                weight_gradient = part.to(weight.dtype) if weight_gradient is None else weight_gradient.add_(part)
         if needs_gradients:
             ctx.gradients = (torch.cat(state_parts).to(states.dtype), weight_gradient, bias_gradient)
         return total

@@ -24,7 +24,7 @@ from hetermpc.model import Model
 from hetermpc.progress import log, progress
 from hetermpc.training.checkpoint import State, Tensors, save_checkpoint
 from hetermpc.training.curves import draw_curves
-from hetermpc.training.heap import release_free_memory
+from hetermpc.training.heap import release_free_memory, reusing_memory
 from hetermpc.training.interrupts import deferred_interrupts
 from hetermpc.training.optimizer import set_rates
 from hetermpc.training.step import Prepared, Updater
@@ -32,7 +32,7 @@ from hetermpc.training.team import Team
 
 _SECONDS_BETWEEN_READINGS = 1.0  # of the loss, which makes the host wait for the device
 _CURVE_POINTS = 2000
-_STEPS_BETWEEN_RELEASES = 10  # of freed memory, which the next step has to fetch again
+_STEPS_BETWEEN_RELEASES = 200  # of freed memory, which the next step has to fetch again
 
 
 def validation_sample(store: GraphStore, size: int) -> Split:
@@ -58,6 +58,7 @@ class Trainer:
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
         self.state = state
 
+    @reusing_memory()
     def run(self) -> dict[str, Any]:
         """Train to the end, leave the best weights in the run folder and the model, and return the metrics."""
         config, state = self.config, self.state

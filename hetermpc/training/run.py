@@ -90,7 +90,10 @@ def new_model(config: TrainConfig, store: GraphStore) -> Model:
     if config.kernels == "triton" and (hardware.device.type != "cuda" or not find_spec("triton")):
         raise InputError(f"The Triton kernels need a GPU and Triton, and this is {hardware}. Leave --kernels out.")
     train = store["train"].require_examples()
-    roster = Roster(PersonaIndex.of(train.personas()), variant.authors_to_learn(train.column("speaker")))
+    personas = train.personas()
+    if config.steering is None:  # it is how a persona reaches the output, and without one it is mostly noise
+        config = replace(config, steering=1.0 if personas or len(store.tables["disclosures"]) else 0.2)
+    roster = Roster(PersonaIndex.of(personas), variant.authors_to_learn(train.column("speaker")))
     torch.manual_seed(config.seed)
     network = variant.start(config, roster)
     if config.lr is None:
