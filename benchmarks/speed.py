@@ -33,8 +33,8 @@ from hetermpc.devices import Hardware
 from hetermpc.graphs.batching import cut, packed_by_thread
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.split import Split
+from hetermpc.heap import reusing_memory
 from hetermpc.reports.tables import Table
-from hetermpc.training.heap import reusing_memory
 from hetermpc.training.run import new_model
 from hetermpc.training.step import Updater
 from hetermpc.training.team import Team

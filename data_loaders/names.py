@@ -45,23 +45,35 @@ class Names:
                 anchor = max(_PIECE.finditer(name), key=lambda piece: (piece[0] not in self.words, len(piece[0])))
                 if (span := (anchor.start(), len(name))) not in (spans := self._anchors.get(anchor[0], ())):
                     self._anchors[anchor[0]] = (*spans, span)
-        self._telling = set(self._anchors)  # the anchors that call for a closer look
+        self._telling = set(self._anchors)  # the anchors that call for a closer look anywhere
+        self._quiet: set[str] = set()  # and those that do so only in their owner's conversations
+        for name, owners in self.owners.items():
+            is_plain_word = name in self.words and not is_proper_name(name) and not any(o[0].isupper() for o in owners)
+            if is_plain_word or name.isdigit() or len(name) == 1:
+                self._quieten(name)
+
+    def _quieten(self, name: str) -> None:
+        if self._anchors.get(name) == ((0, len(name)),):  # no longer name hangs on it
+            self._telling.discard(name)
+            self._quiet.add(name)
 
     def _forms(self, name: str) -> Iterator[str]:
         """`|Bo_` is also called `bo`, and `Ana Lopez` is `ana` and `lopez`."""
-        core = _CORE.search(name := name.lower())
+        core = _CORE.search(name := _lower(name))
         if core and name not in DELETED and not name.startswith(("[unknown ", "[poster")):
             yield from (name, core[0])
             parts = [part for part in name.split() if len(part) > 2 and part.isalpha()]
             yield from (part for part in parts if part not in self.words or is_proper_name(part))
 
-    def _matches(self, text: str) -> Iterator[Found]:
+    def _matches(self, text: str, anchors: Collection[str]) -> Iterator[Found]:
         """From left to right, the longest at each place."""
-        found = []
-        for piece in _PIECE.finditer(text):
-            for offset, length in self._anchors.get(piece[0].lower(), ()):
+        if not anchors:
+            return
+        found, text = [], _lower(text)
+        for piece in [piece for piece in _pieces_of(text).finditer(text) if piece[0] in anchors]:
+            for offset, length in self._anchors.get(piece[0], ()):
                 start, end = piece.start() - offset, piece.start() - offset + length
-                if start >= 0 and end <= len(text) and (name := text[start:end].lower()) in self.owners:
+                if start >= 0 and end <= len(text) and (name := text[start:end]) in self.owners:
                     inside_word = (start and _JOINED.match(text, start - 1)) or _JOINED.match(text, end - 1)
                     found += [] if inside_word else [Found(start, end, name)]
         done = 0
@@ -70,12 +82,10 @@ class Names:
                 done = match.end
                 yield match
 
-    def _may_name(self, text: str, present: Collection[str] = ()) -> bool:
-        pieces = (_ASCII_PIECE if text.isascii() else _PIECE).findall(text.lower())
-        return not self._telling.isdisjoint(pieces) or bool(
-            present
-            and any(owner in present for name in self.common.intersection(pieces) for owner in self.owners[name])
-        )
+    def _anchors_in(self, text: str, present: Collection[str] = ()) -> set[str]:
+        pieces = set(_pieces_of(text).findall(_lower(text)))
+        quiet = self._quiet & pieces if present else ()
+        return self._telling & pieces | {name for name in quiet for owner in self.owners[name] if owner in present}
 
     def learn_words(self, conversations: Collection[Conversation]) -> None:
         """Find the names that far more people use, on far more days, than their owner has conversations."""
@@ -84,8 +94,8 @@ class Names:
         uses: dict[str, tuple[set[str], set[object]]] = {}
         for conversation in conversations:
             present = {message.speaker for message in conversation.messages}
-            for message in filter(lambda message: self._may_name(message.text), conversation.messages):
-                for start, _, name in self._matches(message.text):
+            for message in conversation.messages:
+                for start, _, name in self._matches(message.text, self._anchors_in(message.text)):
                     owners = self.owners[name]
                     if name in self.common or not present.isdisjoint(owners) or _marked(message.text, start):
                         continue
@@ -94,13 +104,10 @@ class Names:
                     days.add(conversation.id if message.timestamp is None else message.timestamp // 86400)
                     if min(len(users), len(days)) > strangers + 2 * max(visits[owner] for owner in owners):
                         self.common.add(name)
-                        if self._anchors.get(name) == ((0, len(name)),):
-                            self._telling.discard(name)
+                        self._quieten(name)
 
     def _mentions(self, text: str, present: Collection[str]) -> Iterator[Found]:
-        if not ("@" in text or self._may_name(text, present)):
-            return
-        for start, end, name in self._matches(text):
+        for start, end, name in self._matches(text, self._anchors if "@" in text else self._anchors_in(text, present)):
             here = any(owner in present for owner in self.owners[name])
             if _marked(text, start):
                 yield Found(start - 1, end, name)
@@ -112,7 +119,7 @@ class Names:
                 yield Found(start, end, name)
 
     def _is_name(self, written: str, owner_is_here: bool) -> bool:
-        name, capital = written.lower(), written[0].isupper()
+        name, capital = _lower(written), written[0].isupper()
         if name in self.common:
             return owner_is_here and is_proper_name(name)
         if name not in self.words:
@@ -139,6 +146,15 @@ class Names:
         if done:
             text = _SEVERAL.sub(PLACEHOLDER, "".join([*parts, text[done:]]))
         return _REDDIT_MENTION.sub(PLACEHOLDER, text) if "u/" in text or "user/" in text else text
+
+
+def _lower(text: str) -> str:
+    """Of the same length: İ is the one letter that `lower` makes two."""
+    return text.replace("İ", "i").lower()
+
+
+def _pieces_of(text: str) -> re.Pattern[str]:
+    return _ASCII_PIECE if text.isascii() else _PIECE
 
 
 def _marked(text: str, start: int) -> bool:

@@ -21,6 +21,7 @@ from hetermpc.graphs.batching import context_lengths, cut
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.typed import TypedConversation, as_list, typed_situation
+from hetermpc.heap import reusing_memory
 from hetermpc.models.responder import Read, Responder, Roster
 from hetermpc.models.tokenizer import Tokens
 from hetermpc.progress import log, progress
@@ -147,6 +148,7 @@ class Model:
         """A record for each example of the split, in its order."""
         return self.records(split, Decoding.of(decoding))
 
+    @reusing_memory()
     def records(self, split: Split, decoding: Decoding, scored: bool = False) -> list[dict[str, Any]]:
         """`scored` adds the `loss` and the number of `tokens` of each real response, from the same encoding."""
         records: dict[int, dict[str, Any]] = {}
@@ -175,6 +177,7 @@ class Model:
         """Over the responses' tokens and end tokens: never a prefix, never padding."""
         return perplexity_of(*self.losses(split).sum(0))
 
+    @reusing_memory()
     def losses(self, split: Split) -> np.ndarray:
         """[examples, 2] each real response's negative log-likelihood, and its number of tokens."""
         losses = np.zeros((len(split), 2))

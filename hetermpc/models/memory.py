@@ -31,8 +31,8 @@ class Memory:
         link_biases = functional.pad(link_biases, (0, 0, 0, 0, 0, 1), value=-math.inf)
         biases = lookup(link_biases, layout.links).permute(2, 0, 3, 1).contiguous()
         seen = [
-            KeysValues(lookup(attention.key(states), layout.keys), lookup(attention.value(states), layout.keys))
-            for attention in attentions
+            KeysValues(*(one.by_head(lookup(part(states), layout.keys)).contiguous() for part in (one.key, one.value)))
+            for one in attentions
         ]
         return cls(seen, list(biases))
 

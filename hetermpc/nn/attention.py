@@ -10,9 +10,11 @@ from torch.nn import functional
 from hetermpc.nn.dropout import dropout
 from hetermpc.nn.packing import Grid
 
+_FEW_QUERIES = 32
+
 
 class KeysValues(NamedTuple):
-    keys: Tensor  # [G, K, H * C]
+    keys: Tensor  # [G, K, H * C], or already by head: [G, H, K, C]
     values: Tensor
 
 
@@ -33,14 +35,15 @@ class Attention(nn.Module):
         self.value = nn.Linear(width, heads * head_width, biased)
         self.output = nn.Linear(heads * head_width, width, biased)
 
+    def by_head(self, part: Tensor) -> Tensor:
+        return part if part.dim() == 4 else part.unflatten(2, (self.heads, -1)).transpose(1, 2)
+
     def forward(self, x: Tensor, seen: KeysValues, view: View) -> Tensor:
         """[N, D] -> [N, D]"""
-        queries, keys, values = (
-            part.unflatten(2, (self.heads, -1)).transpose(1, 2)  # [G, H, Q or K, C]
-            for part in (view.queries.pad(self.query(x)), *seen)
-        )
+        queries, keys, values = map(self.by_head, (view.queries.pad(self.query(x)), *seen))
         rate = self.rate if self.training else 0.0
-        if rate and x.device.type == "cpu":  # the fused kernel would draw its own, slow, dropout mask
+        # On a CPU the fused kernel draws a slow dropout mask, and takes twice as long for a decoding step.
+        if x.is_cpu and (rate or (seen.keys.dim() == 4 and view.queries.width <= _FEW_QUERIES)):
             scores = torch.add(view.bias, queries @ keys.mT, alpha=self.scale)
             mixed = dropout(scores.softmax(-1).to(values.dtype), rate) @ values
         else:

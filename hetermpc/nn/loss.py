@@ -25,7 +25,7 @@ class _HeadLoss(torch.autograd.Function):
         total = states.new_zeros((), dtype=torch.float32)
         state_parts, weight_gradient, bias_gradient = [], None, None
         table, device = weight, weight.device.type
-        if torch.is_autocast_enabled(device):  # which would convert it anew for each product
+        if not weight.is_meta and torch.is_autocast_enabled(device):  # which would convert it anew for each product
             table = weight.to(torch.get_autocast_dtype(device))
         for block, wanted in zip(states.split(_BLOCK), labels[:, None].split(_BLOCK), strict=True):
             logits = linear(block, table, bias).float()

@@ -20,11 +20,11 @@ from hetermpc.eval.measures import perplexity_of
 from hetermpc.graphs.batching import batches_by_length, context_lengths, cut, packed_by_thread, shuffled_by_thread
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store import GraphStore
+from hetermpc.heap import release_free_memory, reusing_memory
 from hetermpc.model import Model
 from hetermpc.progress import log, progress
 from hetermpc.training.checkpoint import State, Tensors, save_checkpoint
 from hetermpc.training.curves import draw_curves
-from hetermpc.training.heap import release_free_memory, reusing_memory
 from hetermpc.training.interrupts import deferred_interrupts
 from hetermpc.training.optimizer import set_rates
 from hetermpc.training.step import Prepared, Updater

@@ -122,3 +122,7 @@ def test_bots_are_context_and_not_examples():
     rows = thread(("a", "", "x", "hi"), ("b", "a", "AutoModerator", "Read the rules"), ("c", "b", "x", "ok"))
     assert hetermpc.build_graphs(rows)["train"].column("id") == ["c"]
     assert hetermpc.build_graphs(rows, keep_bots=True)["train"].column("id") == ["b", "c"]
+
+
+def test_a_name_with_a_dotted_capital_i_goes_too():
+    assert Names({"İpek": ()}).remove("İyi, ask İpek or ipek") == "İyi, ask @user or @user"
