@@ -9,12 +9,14 @@ from timing import median_seconds
 from hetermpc.devices import Hardware
 from hetermpc.graphs.dgl_import import DGLGraph
 from hetermpc.graphs.schema import NODE_TYPES
+from hetermpc.heap import reusing_memory
 from hetermpc.nn.edge_attention import EdgeIndex, edge_attention
 from hetermpc.nn.fused_attention import fused_edge_attention
 from hetermpc.nn.graph_attention import Edges, GraphAttention
 from hetermpc.nn.graph_layer import GraphLayer
 
 
+@reusing_memory()
 def time_layers(graph: DGLGraph, width: int, heads: int, hardware: Hardware, rounds: int) -> dict[str, Any]:
     """Milliseconds. Every layer is `width` wide throughout, and has its indices made beforehand."""
     import dgl

@@ -1,6 +1,6 @@
 """Whether the graph gives better responses than flat text, on the annotated Ubuntu IRC logs. Writes the results page.
 
-usage: python benchmarks/quality.py IRC_FOLDER OUT [--minutes 30] [--page docs/quality.md] [--only JOB...]
+usage: python benchmarks/quality.py IRC_FOLDER OUT [--minutes 15] [--page docs/quality.md] [--only JOB...]
 
 IRC_FOLDER holds train/ and dev/. Each job gets one core, and as many run at once as there are cores, so leave the
 machine otherwise idle. Finished jobs are kept in OUT, and a second call does only the rest.
@@ -42,6 +42,7 @@ ABLATIONS = {
     "no history": {"history": 0},
     "interleaved fusion": {"fusion": "interleaved"},
 }
+EQUAL_EXAMPLES, ABLATION_EXAMPLES = "graph, flat's examples", 2400
 _SHOWN = ("perplexity", "bleu2", "rouge_l", "stock_opening", "copied")
 _MISSING = "Not measured yet.\n"
 
@@ -70,8 +71,9 @@ class Study:
         elif job == "guidance":
             records = hetermpc.load(self.folder / FIRST_GRAPH).generate(test, **RECOMMENDED_DECODING)
             result = {"responses": [record["response"] for record in records]}
-        elif job in ABLATIONS:
-            model = trained(max_examples=self.result(FIRST_FLAT)["metrics"]["examples"], **ABLATIONS[job])
+        elif job not in PAIRS:
+            examples = self.result(FIRST_FLAT)["metrics"]["examples"] if job == EQUAL_EXAMPLES else ABLATION_EXAMPLES
+            model = trained(max_examples=examples, **ABLATIONS.get(job, {}))
             result = {"metrics": model.metrics, "losses": model.losses(test).tolist()}
         else:
             model = trained(max_minutes=self.minutes, **PAIRS[job])
@@ -133,9 +135,10 @@ def sections(study: Study) -> dict[str, str]:
     decodings = rows({"greedy": FIRST_GRAPH, "recommended": "guidance"})
     return {
         "minutes": f"{study.minutes:g}",
+        "ablation_examples": f"{ABLATION_EXAMPLES:,}",
         "examples": f"{len(test):,}",
         "equal_time": table(pairs),
-        "equal_examples": table(list(rows({"flat": FIRST_FLAT, "graph": "graph"}, with_responses=False))),
+        "equal_examples": table(list(rows({"flat": FIRST_FLAT, "graph": EQUAL_EXAMPLES}, with_responses=False))),
         "ablations": table(ablations) + verdict,
         "probes": table((study.result("probes") or {}).get("rows", [])),
         "decoding": table(list(decodings), lambda name: name not in ("examples_seen", "perplexity")),
@@ -144,11 +147,11 @@ def sections(study: Study) -> dict[str, str]:
 
 
 def main() -> None:
-    stages = [[*PAIRS], ["guidance", "probes", "links", *reversed(ABLATIONS)]]
+    stages = [[*PAIRS], [EQUAL_EXAMPLES, *reversed(ABLATIONS), "guidance", "probes", "links"]]
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("irc", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--minutes", type=float, default=30)
+    parser.add_argument("--minutes", type=float, default=15)
     parser.add_argument("--page", type=Path, help="where to write the page; the default is OUT/quality.md")
     parser.add_argument(
         "--only", nargs="*", choices=stages[0] + stages[1], metavar="JOB", help="; ".join(stages[0] + stages[1])

@@ -163,9 +163,10 @@ def _graphs(shop: Workshop) -> Iterator[Any]:
 
 def layer(shop: Workshop) -> Iterator[Row]:
     """One graph layer, forward and backward, in milliseconds"""
-    for graph, rounds in zip(_graphs(shop), (15, 5, 1), strict=True):
-        for width, heads in ((256, 4), (768, 6)):
-            yield alone(time_layers, graph, width, heads, Hardware.choose(), rounds * shop.scale)
+    usual, full = Hardware.choose(), Hardware.choose(precision="float32")  # DGL's layer runs in float32 alone
+    for graph, rounds in zip(_graphs(shop), (15, 5, 3), strict=True):
+        for width, heads, hardware in dict.fromkeys([(256, 4, full), (256, 4, usual), (768, 6, usual)]):
+            yield {"hardware": str(hardware)} | alone(time_layers, graph, width, heads, hardware, rounds * shop.scale)
 
 
 def kernels(shop: Workshop) -> Iterator[Row]:

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hetermpc.nn.dropout import dropout
+from hetermpc.nn.linear import Linear
 from hetermpc.nn.packing import Grid
 
 _FEW_QUERIES = 32
@@ -30,10 +31,10 @@ class Attention(nn.Module):
     def __init__(self, width: int, heads: int, head_width: int, biased: bool, scale: float, rate: float) -> None:
         super().__init__()
         self.heads, self.scale, self.rate = heads, scale, rate
-        self.query = nn.Linear(width, heads * head_width, biased)
-        self.key = nn.Linear(width, heads * head_width, biased)
-        self.value = nn.Linear(width, heads * head_width, biased)
-        self.output = nn.Linear(heads * head_width, width, biased)
+        self.query = Linear(width, heads * head_width, biased)
+        self.key = Linear(width, heads * head_width, biased)
+        self.value = Linear(width, heads * head_width, biased)
+        self.output = Linear(heads * head_width, width, biased)
 
     def by_head(self, part: Tensor) -> Tensor:
         return part if part.dim() == 4 else part.unflatten(2, (self.heads, -1)).transpose(1, 2)

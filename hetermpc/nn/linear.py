@@ -1,4 +1,4 @@
-"""Linear maps that go through oneDNN where no gradient is needed.
+"""Linear maps that are quicker where no gradient is needed.
 
 On a CPU torch multiplies float32 matrices with MKL, which is up to twice as slow for few rows and many outputs:
 the shape of every decoding step, and of the output head.
@@ -7,9 +7,11 @@ the shape of every decoding step, and of the output head.
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.utils.weak import WeakTensorKeyDictionary
 
 _HAS_ONEDNN = torch.backends.mkl.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
 _FEWEST_WEIGHTS = 2**20  # below this, setting oneDNN up costs more than it saves
+_copies = WeakTensorKeyDictionary()
 
 
 def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
@@ -19,6 +21,20 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return functional.linear(x, weight, bias)
 
 
+def converted(weight: Tensor) -> Tensor:
+    """For inference, the copy that autocast would make anew in each call, which is a third of one response's time."""
+    if torch.is_grad_enabled() or not torch.is_autocast_enabled(weight.device.type):
+        return weight
+    state = (weight._version, weight.data_ptr())
+    if _copies.get(weight, (None,))[0] != state:
+        _copies[weight] = (state, weight.to(torch.get_autocast_dtype(weight.device.type)))
+    return _copies[weight][1]
+
+
+def forget_conversions() -> None:
+    _copies.clear()
+
+
 class Linear(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
-        return linear(x, self.weight, self.bias)
+        return linear(x, self.weight if self.training else converted(self.weight), self.bias)

@@ -14,7 +14,7 @@ from torch.utils.checkpoint import checkpoint
 from hetermpc.nn.attention import Attention, KeysValues, View
 from hetermpc.nn.cache import Cache
 from hetermpc.nn.dropout import dropout
-from hetermpc.nn.linear import Linear, linear
+from hetermpc.nn.linear import Linear, converted, linear
 from hetermpc.nn.packing import PADDING, Sequences
 from hetermpc.nn.table import look_up_and_pass_on
 
@@ -234,4 +234,4 @@ class Transformer(nn.Module):
 
     def logits(self, states: Tensor) -> Tensor:
         """[N, D] -> [N, V]"""
-        return linear(states, self.head_weight, self.head_bias).float()
+        return linear(states, converted(self.head_weight), self.head_bias).float()

@@ -80,9 +80,10 @@ class Trainer:
                 current = load()
             while not self._reason_to_stop():
                 with self._timing():
-                    upcoming = loader.submit(load)
+                    # On a CPU a second thread brings its own OpenMP team, which slows every step by a fifth.
+                    upcoming = load if self.model.hardware.device.type == "cpu" else loader.submit(load).result
                     self._step(*current)
-                    current, interrupted = upcoming.result(), agree()
+                    current, interrupted = upcoming(), agree()
                     due = any(every and state.step % every == 0 for every in (self.epoch_steps, config.valid_every))
                     save = due or interrupted or state.seconds - saved_at >= 60 * config.checkpoint_minutes
                     if read := save or self._reason_to_stop() or state.seconds - read_at >= _SECONDS_BETWEEN_READINGS:

@@ -12,6 +12,7 @@ from torch.nn.parallel import DistributedDataParallel
 from hetermpc.graphs.split import Split
 from hetermpc.model import Model
 from hetermpc.models.responder import Responder
+from hetermpc.nn.linear import forget_conversions
 from hetermpc.training.optimizer import make_optimizer
 from hetermpc.training.team import Team
 
@@ -55,6 +56,7 @@ class Updater:
         config, hardware, team = self.model.config, self.model.hardware, self.team
         torch.manual_seed(int(np.random.SeedSequence([config.seed, step, team.rank]).generate_state(1)[0]))
         self.model.network.train()
+        forget_conversions()  # of the weights as they were at the last validation
         totals = torch.zeros(2, device=hardware.device)
         for batch in prepared:
             with self.objective.no_sync() if team.size > 1 and batch is not prepared[-1] else nullcontext():

@@ -3,7 +3,7 @@ import torch
 from torch.nn import functional
 
 from hetermpc.nn.dropout import dropout
-from hetermpc.nn.linear import linear
+from hetermpc.nn.linear import Linear, linear
 from hetermpc.nn.loss import head_loss
 
 
@@ -30,3 +30,11 @@ def test_the_quick_linear_map_equals_torchs():
     x, weight, bias = torch.randn(3, 1024), torch.randn(1030, 1024), torch.randn(1030)
     with torch.no_grad():
         torch.testing.assert_close(linear(x, weight, bias), x @ weight.T + bias, atol=1e-3, rtol=1e-4)
+
+
+def test_a_kept_bfloat16_copy_follows_its_weight():
+    layer, x = Linear(4, 3).eval(), torch.randn(2, 4)
+    for _ in range(2):
+        with torch.no_grad(), torch.autocast("cpu", torch.bfloat16):
+            assert torch.equal(layer(x), functional.linear(x, layer.weight, layer.bias))
+        layer.load_state_dict(Linear(4, 3).state_dict())
