@@ -48,7 +48,7 @@ class Names:
         self._telling = set(self._anchors)  # the anchors that call for a closer look anywhere
         self._quiet: set[str] = set()  # and those that do so only in their owner's conversations
         for name, owners in self.owners.items():
-            is_plain_word = name in self.words and not is_proper_name(name) and not any(o[0].isupper() for o in owners)
+            is_plain_word = name in self.words and not is_proper_name(name) and not any(o[:1].isupper() for o in owners)
             if is_plain_word or name.isdigit() or len(name) == 1:
                 self._quieten(name)
 

@@ -25,7 +25,7 @@ def converted(weight: Tensor) -> Tensor:
     """For inference, the copy that autocast would make anew in each call, which is a third of one response's time."""
     if torch.is_grad_enabled() or not torch.is_autocast_enabled(weight.device.type):
         return weight
-    state = (weight._version, weight.data_ptr())
+    state = (weight.is_inference() or weight._version, weight.data_ptr())
     if _copies.get(weight, (None,))[0] != state:
         _copies[weight] = (state, weight.to(torch.get_autocast_dtype(weight.device.type)))
     return _copies[weight][1]

@@ -181,3 +181,10 @@ def test_a_model_learns_whom_to_answer(backbones, tmp_path):
         assert next(iter(model.whom_to_answer(messages, "x"))) == "b"
         assert model.respond(messages, "x", choose_parent=True) == model.respond(messages, "x", "b")
         assert hetermpc.case_study(model, messages, speaker="x", choose_parent=True)["reply_to"] == "b"
+
+
+def test_steering_is_weaker_on_a_corpus_without_personas_unless_it_is_set(backbones, graphs):
+    plain = hetermpc.build_graphs([row | {"persona": ""} for row in chat_rows()])
+    cases = [(graphs, {}), (plain, {}), (plain, {"steering": 1})]
+    scales = [shaken_model(backbones["bart"], store, **own).network.graph.steering_scale for store, own in cases]
+    assert [float(scale / scales[0]) for scale in scales] == pytest.approx([1, 0.2, 1])
