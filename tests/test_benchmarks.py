@@ -27,7 +27,8 @@ def test_the_quality_page_reports_what_its_jobs_measured(backbones, tmp_path, mo
         study.do(job)
     page = quality.sections(study)
     flat, graph = (
-        hetermpc.load(tmp_path / job).perplexity(graphs["test"]) for job in (quality.FIRST_FLAT, quality.FIRST_GRAPH)
+        hetermpc.load(tmp_path / job, "cpu", "float32").perplexity(graphs["test"])
+        for job in (quality.FIRST_FLAT, quality.FIRST_GRAPH)
     )
     assert f"| {graph:.2f} [" in page["equal_time"]
     assert f"| {100 * graph / flat:.2f} [" in page["equal_time"]

@@ -21,13 +21,20 @@ def linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     return functional.linear(x, weight, bias)
 
 
+def product_type(weight: Tensor) -> torch.dtype:
+    """The type in which a matrix product would read the weight."""
+    device = weight.device.type
+    is_cast = torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device)
+    return torch.get_autocast_dtype(device) if is_cast else weight.dtype
+
+
 def converted(weight: Tensor) -> Tensor:
     """For inference, the copy that autocast would make anew in each call, which is a third of one response's time."""
-    if torch.is_grad_enabled() or not torch.is_autocast_enabled(weight.device.type):
+    if torch.is_grad_enabled() or (wanted := product_type(weight)) == weight.dtype:
         return weight
-    state = (weight.is_inference() or weight._version, weight.data_ptr())
+    state = (weight.is_inference() or weight._version, weight.data_ptr(), wanted)
     if _copies.get(weight, (None,))[0] != state:
-        _copies[weight] = (state, weight.to(torch.get_autocast_dtype(weight.device.type)))
+        _copies[weight] = (state, weight.to(wanted))
     return _copies[weight][1]
 
 

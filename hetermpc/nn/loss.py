@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hetermpc.nn.linear import linear
+from hetermpc.nn.linear import linear, product_type
 
 _BLOCK = 512  # tokens
 
@@ -24,9 +24,7 @@ class _HeadLoss(torch.autograd.Function):
     ) -> Tensor:
         total = states.new_zeros((), dtype=torch.float32)
         state_parts, weight_gradient, bias_gradient = [], None, None
-        table, device = weight, weight.device.type
-        if not weight.is_meta and torch.is_autocast_enabled(device):  # which would convert it anew for each product
-            table = weight.to(torch.get_autocast_dtype(device))
+        table = weight.to(product_type(weight))  # autocast would convert it anew for each product
         for block, wanted in zip(states.split(_BLOCK), labels[:, None].split(_BLOCK), strict=True):
             logits = linear(block, table, bias).float()
             logits -= logits.amax(1, keepdim=True)

@@ -18,7 +18,7 @@ def other(tmp_path_factory, backbones, graphs):
 
 def test_compare_agrees_with_evaluate_in_every_format(trained, other, graphs, tmp_path):
     files = [part for suffix in ("csv", "md", "tex") for part in ("--out", tmp_path / f"table.{suffix}")]
-    result = run_json("compare", trained.path, other.path, "--split", "train", *SHORT, *files)
+    result = run_json("compare", trained.path, other.path, "--split", "train", "--precision", "float32", *SHORT, *files)
     scores = hetermpc.evaluate(other, graphs["train"], max_new_tokens=4)
     first, second = result["rows"]
     assert {name: second[name]["value"] for name in result["signatures"]} == pytest.approx(
