@@ -2,8 +2,8 @@
 
 usage: python benchmarks/quality.py IRC_FOLDER OUT [--minutes 15] [--page docs/quality.md] [--only JOB...]
 
-IRC_FOLDER holds train/ and dev/. Each job gets one core, and as many run at once as there are cores, so leave the
-machine otherwise idle. Finished jobs are kept in OUT, and a second call does only the rest.
+IRC_FOLDER holds train/ and dev/. Each timed run gets the whole machine, so leave it otherwise idle; the other jobs
+share it. Finished jobs are kept in OUT, and a second call does only the rest.
 """
 
 import argparse
@@ -41,6 +41,7 @@ ABLATIONS = {
     "no bias": {"role_bias": False},
     "no history": {"history": 0},
     "interleaved fusion": {"fusion": "interleaved"},
+    "with dropout": {"always_dropout": True},
 }
 EQUAL_EXAMPLES, ABLATION_EXAMPLES = "graph, flat's examples", 2400
 _SHOWN = ("perplexity", "bleu2", "rouge_l", "stock_opening", "copied")
@@ -56,7 +57,8 @@ class Study:
         return json.loads(path.read_text()) if path.exists() else None
 
     def do(self, job: str) -> None:
-        torch.set_num_threads(1)
+        if job not in PAIRS:
+            torch.set_num_threads(1)
         graphs = hetermpc.load_graphs(self.folder / "graphs")
         test = graphs["test"]
 
@@ -160,12 +162,10 @@ def main() -> None:
     study = Study(arguments.irc, arguments.out, arguments.minutes)
     if not (arguments.out / "graphs").exists():
         hetermpc.build_graphs(arguments.irc / "train", arguments.out / "graphs", test=arguments.irc / "dev")
-    workers = 1 if torch.cuda.is_available() else min(os.cpu_count() or 1, len(PAIRS))
-    with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-        for stage in stages:
-            wanted = [
-                job for job in stage if (arguments.only is None or job in arguments.only) and not study.result(job)
-            ]
+    sharing = 1 if torch.cuda.is_available() else min(os.cpu_count() or 1, 4)  # each job takes about 5 GB
+    for stage, workers in zip(stages, (1, sharing), strict=True):
+        wanted = [job for job in stage if (arguments.only is None or job in arguments.only) and not study.result(job)]
+        with ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
             list(pool.map(study.do, wanted))
     template = Path(__file__).with_name("quality_page.md").read_text(encoding="utf-8")
     write_text(arguments.page or arguments.out / "quality.md", template.format(**sections(study)))

@@ -185,7 +185,7 @@ def headline(shop: Workshop) -> Iterator[Row]:
     peer = (time_stock, store, backbone, 8 * shop.scale, 128 * shop.scale)
     before = alone(*peer)
     options = ["--backbone", backbone, "--max-examples", 1600 * shop.scale, "--valid-examples", BATCH]
-    trained = command("train", "--graphs", store, "--out", run, *options)
+    trained = command("train", "--graphs", store, "--out", run, "--always-dropout", *options)  # as the peer has
     between = alone(*peer)
     lengths = ["--min-new-tokens", TOKENS, "--max-new-tokens", TOKENS]
     answered = command("generate", "--run", run, "--out", shop.folder / "responses.jsonl", *lengths)

@@ -117,7 +117,10 @@ class TrainConfig(Settings):
     persona_style: str = setting("descriptive", "How `concat` words personas.", choices=("descriptive", "laconic"))
     boundary_tokens: bool = setting(False, "Wrap the personas of `concat` in tokens of their own.")
     oversample: int = setting(1, "Times that each example is seen in an epoch.", least=1)
-    dropout: float | None = setting(None, "Dropout rate.  [default: the backbone's]", most=0.9)
+    dropout: float | None = setting(
+        None, "Dropout rate.  [default: the backbone's, or none in a run that sees no example twice]", most=0.9
+    )
+    always_dropout: bool = setting(False, "Use the backbone's dropout even in a run that sees no example twice.")
 
     lr: float | None = setting(None, "Peak learning rate of the backbone.  [default: by its family and width]")
     graph_lr: float = setting(1e-3, "Peak learning rate of graph layers, twin attention and new tables.")
@@ -235,6 +238,7 @@ _HETERMPC = {
     "context": 6,
     "history": 0,
     "link_weight": 0,
+    "always_dropout": True,
     "max_tokens": 50,
     "graph_layers": 3,
     "graph_width": 768,
@@ -255,6 +259,7 @@ _HETERMPC_BERT = _HETERMPC | {"backbone": "google-bert/bert-base-uncased", "batc
 _PERSPECTIVE = {
     "lr": 5e-5,
     "graph_lr": 5e-5,
+    "always_dropout": True,
     "warmup_steps": 100,
     "epochs": 10,
     "max_tokens": 128,

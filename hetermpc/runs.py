@@ -23,7 +23,8 @@ FORMAT_VERSION = 2
 MANIFEST, WEIGHTS, CHECKPOINT, LOG = "run.json", "model.safetensors", "checkpoint.safetensors", "log.jsonl"
 CURVES = "curves.png"
 FILES = (WEIGHTS, CHECKPOINT, LOG, CURVES, TOKENIZER_FILE, MANIFEST)
-_AS_IN_FORMAT_1 = {"history": 0, "link_weight": 0.0}  # settings that it lacks, whose defaults differ
+# Settings that it lacks, whose defaults differ.
+_AS_IN_FORMAT_1 = {"history": 0, "link_weight": 0.0, "always_dropout": True}
 
 
 def load(run: PathLike, device: str = "auto", precision: str = "auto") -> Model:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hetermpc.nn.dropout import dropout
+from hetermpc.nn.dropout import Dropout
 from hetermpc.nn.linear import Linear
 from hetermpc.nn.packing import Grid
 
@@ -30,7 +30,7 @@ class View:
 class Attention(nn.Module):
     def __init__(self, width: int, heads: int, head_width: int, biased: bool, scale: float, rate: float) -> None:
         super().__init__()
-        self.heads, self.scale, self.rate = heads, scale, rate
+        self.heads, self.scale, self.dropout = heads, scale, Dropout(rate)
         self.query = Linear(width, heads * head_width, biased)
         self.key = Linear(width, heads * head_width, biased)
         self.value = Linear(width, heads * head_width, biased)
@@ -42,11 +42,11 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, seen: KeysValues, view: View) -> Tensor:
         """[N, D] -> [N, D]"""
         queries, keys, values = map(self.by_head, (view.queries.pad(self.query(x)), *seen))
-        rate = self.rate if self.training else 0.0
+        rate = self.dropout.rate
         # On a CPU the fused kernel draws a slow dropout mask, and takes twice as long for a decoding step.
         if x.is_cpu and (rate or (seen.keys.dim() == 4 and view.queries.width <= _FEW_QUERIES)):
             scores = torch.add(view.bias, queries @ keys.mT, alpha=self.scale)
-            mixed = dropout(scores.softmax(-1).to(values.dtype), rate) @ values
+            mixed = self.dropout(scores.softmax(-1).to(values.dtype)) @ values
         else:
             bias = view.bias.to(queries.dtype)
             mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, rate, scale=self.scale)

@@ -2,14 +2,22 @@
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 _LEVELS = 2**16
 
 
+class Dropout(nn.Dropout):
+    @property
+    def rate(self) -> float:
+        return self.p if self.training else 0.0
+
+    def forward(self, x: Tensor) -> Tensor:
+        return dropout(x, self.rate)
+
+
 def dropout(x: Tensor, rate: float) -> Tensor:
-    """Drop elements at `rate`, which is 0 outside training."""
     if not rate:
         return x
     if x.device.type != "cpu":

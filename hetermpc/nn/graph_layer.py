@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hetermpc.graphs.schema import NODE_TYPES
-from hetermpc.nn.dropout import dropout
+from hetermpc.nn.dropout import Dropout
 from hetermpc.nn.graph_attention import Edges, GraphAttention, NodeStates
 
 
@@ -24,7 +24,7 @@ class GraphLayer(nn.Module):
         self, width: int, heads: int, head_width: int, rate: float = 0.0, latent: bool = False, fused: bool = False
     ) -> None:
         super().__init__()
-        self.rate = rate
+        self.dropout = Dropout(rate)
         self.attention = GraphAttention(width, heads, head_width, latent, fused)
         self.feed_forward = nn.ModuleDict({kind: _feed_forward(heads * head_width, width) for kind in NODE_TYPES})
         self.compress = nn.ModuleDict({kind: _compression(width) for kind in NODE_TYPES})
@@ -38,7 +38,7 @@ class GraphLayer(nn.Module):
         result = dict(states)
         for kind, h in states.items():
             if len(h):
-                updated = dropout(self.feed_forward[kind](gathered[kind]), self.rate * self.training) + h
+                updated = self.dropout(self.feed_forward[kind](gathered[kind])) + h
                 result[kind] = self.compress[kind](torch.cat([h, updated], 1)).to(h.dtype)
         return result
 

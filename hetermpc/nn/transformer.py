@@ -13,7 +13,7 @@ from torch.utils.checkpoint import checkpoint
 
 from hetermpc.nn.attention import Attention, KeysValues, View
 from hetermpc.nn.cache import Cache
-from hetermpc.nn.dropout import dropout
+from hetermpc.nn.dropout import Dropout
 from hetermpc.nn.linear import Linear, converted, linear
 from hetermpc.nn.packing import PADDING, Sequences
 from hetermpc.nn.table import look_up_and_pass_on
@@ -72,7 +72,7 @@ class Architecture:
 class FeedForward(nn.Module):
     def __init__(self, shape: Architecture) -> None:
         super().__init__()
-        self.activation, self.rate = ACTIVATIONS[shape.activation], shape.activation_dropout
+        self.activation, self.dropout = ACTIVATIONS[shape.activation], Dropout(shape.activation_dropout)
         self.up = Linear(shape.width, shape.hidden_width, not shape.t5_style)
         self.gate = Linear(shape.width, shape.hidden_width, bias=False) if shape.gated else None
         self.down = Linear(shape.hidden_width, shape.width, not shape.t5_style)
@@ -81,13 +81,13 @@ class FeedForward(nn.Module):
         hidden = self.activation(self.up(x))
         if self.gate is not None:
             hidden = hidden * self.gate(x)
-        return self.down(dropout(hidden, self.rate * self.training))
+        return self.down(self.dropout(hidden))
 
 
 class Block(nn.Module):
     def __init__(self, shape: Architecture, index: int, is_decoder: bool) -> None:
         super().__init__()
-        self.index, self.norm_first, self.rate = index, shape.norm_first, shape.dropout
+        self.index, self.norm_first, self.dropout = index, shape.norm_first, Dropout(shape.dropout)
         self.recompute = False  # in the backward pass, in place of keeping the activations
         self.attention, self.attention_norm = shape.attention(), shape.norm()
         if is_decoder and shape.encoder_layers:
@@ -113,7 +113,7 @@ class Block(nn.Module):
         return self._residual(x, lambda x: self.cross(x, seen, view), self.cross_norm)
 
     def _residual(self, x: Tensor, sublayer: Callable[[Tensor], Tensor], norm: nn.Module) -> Tensor:
-        x = x + dropout(sublayer(norm(x) if self.norm_first else x), self.rate * self.training)
+        x = x + self.dropout(sublayer(norm(x) if self.norm_first else x))
         return x if self.norm_first else norm(x)
 
 
@@ -122,7 +122,7 @@ class Stack(nn.Module):
 
     def __init__(self, shape: Architecture, is_decoder: bool) -> None:
         super().__init__()
-        self.shape, self.is_decoder = shape, is_decoder
+        self.shape, self.is_decoder, self.dropout = shape, is_decoder, Dropout(shape.dropout)
         table = (shape.position_buckets, shape.heads) if shape.t5_style else (shape.max_positions, shape.width)
         self.positions = nn.Parameter(torch.empty(table))
         self.norm = shape.norm()
@@ -135,7 +135,7 @@ class Stack(nn.Module):
 
     def start(self, embedded: Tensor, tokens: Sequences) -> Tensor:
         x = embedded if self.shape.t5_style else embedded + functional.embedding(tokens.positions, self.positions)
-        return dropout(x if self.shape.norm_first else self.norm(x), self.shape.dropout * self.training)
+        return self.dropout(x if self.shape.norm_first else self.norm(x))
 
     def run(self, x: Tensor, tokens: Sequences, depth: int | None = None) -> Tensor:
         """An encoder's first `depth` blocks, or all of them."""
@@ -152,7 +152,7 @@ class Stack(nn.Module):
 
     def finish(self, x: Tensor) -> Tensor:
         x = self.norm(x) if self.shape.norm_first else x
-        return dropout(x, self.shape.dropout * self.training) if self.shape.t5_style else x
+        return self.dropout(x) if self.shape.t5_style else x
 
     def view(self, tokens: Sequences, cache: Cache | None = None) -> View:
         """Each token sees its own sequence; in a decoder, only up to itself."""

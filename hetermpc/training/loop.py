@@ -130,11 +130,19 @@ class Trainer:
 
     def _step(self, prepared: list[Prepared], examples: int) -> None:
         set_rates(self.optimizer, self.state.step, self.config.warmup_steps, self._share_done())
-        self.unread.append(self.updater.update(prepared, self.state.step))
+        self.unread.append(self.updater.update(prepared, self.state.step, self._wants_dropout()))
         self.state.step += 1
         self.state.examples += examples
         if self.state.step % _STEPS_BETWEEN_RELEASES == 0:
             release_free_memory()
+
+    def _wants_dropout(self) -> bool:
+        """Unless, at this pace, training ends before an example repeats. Dropout then only slows learning."""
+        config = self.config
+        if config.always_dropout or config.dropout is not None:
+            return True
+        passes = self.state.step * config.oversample / self.epoch_steps
+        return config.epochs * config.oversample > 1 and passes >= self._share_done()
 
     def _read_loss(self) -> float:
         state, steps = self.state, torch.stack(self.unread).tolist()

@@ -38,6 +38,7 @@ class Updater:
     def __init__(self, model: Model, team: Team) -> None:
         self.model, self.team, self.optimizer = model, team, make_optimizer(model.network)
         self.objective: Any = _Objective(model.network)
+        self.dropouts = [module for module in model.network.modules() if isinstance(module, nn.Dropout)]
         if team.size > 1:  # a batch without personas leaves their layers unused
             self.objective = DistributedDataParallel(self.objective, find_unused_parameters=True)
         if model.config.recompute:
@@ -51,11 +52,13 @@ class Updater:
             for own, batch in shares
         ]
 
-    def update(self, prepared: Sequence[Prepared], step: int) -> Tensor:
+    def update(self, prepared: Sequence[Prepared], step: int, with_dropout: bool = True) -> Tensor:
         """Returns the summed loss and the number of tokens, over all processes. The loss is NaN if the step failed."""
         config, hardware, team = self.model.config, self.model.hardware, self.team
         torch.manual_seed(int(np.random.SeedSequence([config.seed, step, team.rank]).generate_state(1)[0]))
         self.model.network.train()
+        for module in self.dropouts:
+            module.train(with_dropout)
         forget_conversions()  # of the weights as they were at the last validation
         totals = torch.zeros(2, device=hardware.device)
         for batch in prepared:

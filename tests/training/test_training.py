@@ -201,7 +201,41 @@ def test_damaged_and_newer_runs_are_explained(trained, tmp_path):
 
 @pytest.mark.parametrize("family", ["bart", "t5"])
 def test_recomputing_activations_changes_no_weight(train, family):
-    assert_same_weights(train("a", family, epochs=1, recompute=True), train("b", family, epochs=1))
+    settings = {"epochs": 1, "always_dropout": True}
+    assert_same_weights(train("a", family, recompute=True, **settings), train("b", family, **settings))
+
+
+def test_one_epoch_has_no_dropout(train):
+    default, none, always = (
+        train(name, epochs=1, **own)
+        for name, own in [("a", {}), ("b", {"dropout": 0}), ("c", {"always_dropout": True})]
+    )
+    assert_same_weights(default, none)
+    assert not torch.equal(default.network.backbone.embedding, always.network.backbone.embedding)
+
+
+@pytest.mark.parametrize(
+    "settings, wanted",
+    [
+        ({"epochs": 2}, True),
+        ({"epochs": 1, "oversample": 2}, True),
+        ({"epochs": 1, "dropout": 0.2}, True),
+        ({"epochs": 2, "max_examples": 10_000}, True),
+        ({"epochs": 2, "max_minutes": 1000}, True),
+        ({"epochs": 2, "max_examples": 12}, False),
+    ],
+)
+def test_dropout_is_on_if_examples_will_repeat_or_a_rate_is_given(train, monkeypatch, settings, wanted):
+    steps, update = [], Updater.update
+
+    def watched(updater, *arguments):
+        result = update(updater, *arguments)
+        steps.append(any(module.rate for module in updater.dropouts))
+        return result
+
+    monkeypatch.setattr(Updater, "update", watched)
+    train(batch_size=4, **settings)
+    assert set(steps[1:]) == {wanted}  # the first step sets the pace
 
 
 def test_a_step_equals_the_textbook_one(backbones, graphs):
