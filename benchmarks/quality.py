@@ -130,8 +130,8 @@ def sections(study: Study) -> dict[str, str]:
         ""
         if layers is None
         else "\nThe graph layers lower perplexity.\n"
-        if layers["low"] > 100
-        else "\n**The graph layers add nothing measurable.**\n"
+        if layers["low"] > 101  # the interval leaves out the percent or so that a seed can make
+        else "\n**The graph layers add nothing beyond that margin.**\n"
     )
     pairs = [row for seed in (0, 1) for row in rows({job: job for job in PAIRS if job.endswith(str(seed))})]
     decodings = rows({"greedy": FIRST_GRAPH, "recommended": "guidance"})
