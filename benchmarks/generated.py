@@ -6,8 +6,8 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from hetermpc.data_loaders.lexicon import ordinary_words
 from hetermpc.data_loaders.personas import BEHAVIORS
-from hetermpc.data_loaders.words import ordinary_words
 
 _SIZES = {"bart": 50265, "gpt2": 50257, "chat": 49152}  # the vocabularies of BART-base, GPT-2 and SmolLM2-135M
 

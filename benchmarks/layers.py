@@ -6,14 +6,14 @@ from typing import Any
 import torch
 from timing import median_seconds
 
-from hetermpc.devices import Hardware
 from hetermpc.graphs.dgl_import import DGLGraph
 from hetermpc.graphs.schema import NODE_TYPES
-from hetermpc.heap import reusing_memory
 from hetermpc.nn.edge_attention import EdgeIndex, edge_attention
 from hetermpc.nn.fused_attention import fused_edge_attention
 from hetermpc.nn.graph_attention import Edges, GraphAttention
 from hetermpc.nn.graph_layer import GraphLayer
+from hetermpc.runtime.devices import Hardware
+from hetermpc.runtime.heap import reusing_memory
 
 
 @reusing_memory()

@@ -12,10 +12,10 @@ import time
 from pathlib import Path
 from typing import Any
 
-from hetermpc.data_loaders.choices import linker_from
-from hetermpc.data_loaders.groups import connected_groups
-from hetermpc.data_loaders.links import Linker, rule_parents
+from hetermpc.data_loaders.inputs.options import linker_from
 from hetermpc.data_loaders.readers.irc import annotated_channel
+from hetermpc.data_loaders.threads.components import connected_groups
+from hetermpc.data_loaders.threads.links import Linker, rule_parents
 from hetermpc.eval.measures import mean_of
 from hetermpc.eval.significance import Bootstrap
 

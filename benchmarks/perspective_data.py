@@ -13,9 +13,9 @@ import sys
 import time
 from pathlib import Path
 
-from hetermpc.data_loaders.disclosures import is_disclosure, sentences
-from hetermpc.data_loaders.histories import read_histories
-from hetermpc.data_loaders.sources import sort_sources
+from hetermpc.data_loaders.inputs.sources import sort_sources
+from hetermpc.data_loaders.people.disclosures import is_disclosure, sentences
+from hetermpc.data_loaders.people.histories import read_histories
 
 POSTS, VERDICTS, AUTHORS, DISCLOSURES_EACH = 20_000, 95_000, 6_000, (20, 30)
 WORDS = "sister car rent party garden dinner office dog wedding loan holiday kitchen train lesson gift phone".split()  # noqa: SIM905

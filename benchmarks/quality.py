@@ -20,14 +20,14 @@ import torch
 from links import link_accuracy
 
 import hetermpc
-from hetermpc.comparison import compared_rows
-from hetermpc.config import RECOMMENDED_DECODING, Decoding
-from hetermpc.data_loaders.files import write_text
+from hetermpc.analysis.comparison import compared_rows
+from hetermpc.analysis.run_scores import response_scores
+from hetermpc.data_loaders.io.writing import write_text
 from hetermpc.eval.measures import Measure, perplexity_of
 from hetermpc.eval.metrics import Scores
 from hetermpc.eval.significance import Bootstrap
-from hetermpc.evaluation import response_scores
 from hetermpc.reports.tables import Table
+from hetermpc.settings.decoding import RECOMMENDED_DECODING, Decoding
 
 Row = dict[str, Any]
 FLAT = {"variant": "flat", "batch_size": 8}  # chosen on validation data; graph has its defaults

@@ -27,17 +27,18 @@ from timing import peak_gigabytes, seconds
 from torch.utils.flop_counter import FlopCounterMode
 
 import hetermpc
-from hetermpc.config import VARIANT_DEFAULTS, VARIANTS, TrainConfig
-from hetermpc.data_loaders.files import read_json_records
-from hetermpc.devices import Hardware
+from hetermpc.data_loaders.io.files import read_json_records
 from hetermpc.graphs.batching import cut, packed_by_thread
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.split import Split
-from hetermpc.heap import reusing_memory
 from hetermpc.reports.tables import Table
+from hetermpc.runtime.devices import Hardware
+from hetermpc.runtime.heap import reusing_memory
+from hetermpc.runtime.processes import ProcessGroup
+from hetermpc.settings.training import TrainConfig
+from hetermpc.settings.variants import VARIANTS, variants_of
 from hetermpc.training.run import new_model
 from hetermpc.training.step import Updater
-from hetermpc.training.team import Team
 
 Row = dict[str, Any]
 TOKENS, BATCH = 20, 16
@@ -102,10 +103,10 @@ def time_stock(store: Path, backbone: str, steps: int, responses: int) -> Row:
 
 def time_ours(store: Path, settings: Row, steps: int, responses: int) -> Row:
     graphs = hetermpc.load_graphs(store)
-    model = new_model(TrainConfig.of(VARIANT_DEFAULTS.get(settings["variant"], {}) | settings), graphs)
+    model = new_model(TrainConfig.of(dict(VARIANTS[settings["variant"]].defaults) | settings), graphs)
     row: Row = {"train": None}
     if settings["variant"] != "prompt":
-        split, size, updater = graphs["train"], model.config.batch_size, Updater(model, Team())
+        split, size, updater = graphs["train"], model.config.batch_size, Updater(model, ProcessGroup())
         first, *batches = cut(packed_by_thread(split, size, np.random.default_rng(1)), size)[: steps + 1]
         updater.update(updater.prepare(split, [first[:2]]), 0)
         with reusing_memory():
@@ -208,7 +209,7 @@ def headline(shop: Workshop) -> Iterator[Row]:
 
 def variants(shop: Workshop) -> Iterator[Row]:
     """Every variant through the API; examples or responses a second, and their ratios to the stock model"""
-    for task, names in VARIANTS.items():
+    for task, names in ((task, variants_of(task)) for task in ("reply", "perspective")):
         for large in (False, True):
             store, steps, responses = shop.store(task, large), shop.scale, (32 if large else 16) * shop.scale
             peer = alone(time_stock, store, shop.backbone("graph"), steps, responses)
@@ -221,7 +222,7 @@ def variants(shop: Workshop) -> Iterator[Row]:
                 ours = alone(
                     time_ours, store, design | {"backbone": shop.backbone(design["variant"])}, steps, responses
                 )
-                is_comparable = design["variant"] not in VARIANT_DEFAULTS  # those have other backbones
+                is_comparable = not VARIANTS[design["variant"]].defaults  # those have other backbones
                 ratios = {f"{job}_ratio": ours[job] / peer[job] for job in ("train", "generate") if is_comparable}
                 yield place | {"variant": " ".join(design.values()), **ours, **ratios}
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.links import Linker, rule_parents
 from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, Vocabulary
 from hetermpc.data_loaders.records import Conversation, Tally
+from hetermpc.data_loaders.threads.links import Linker, rule_parents
 
 T = TypeVar("T")
 

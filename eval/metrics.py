@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.perspective.verdicts import verdict_of
 from hetermpc.data_loaders.records import DEFAULT_EMBEDDER
-from hetermpc.data_loaders.verdicts import verdict_of
 from hetermpc.eval import EXTRA_SCORES, PROFILES
 from hetermpc.eval.diversity import blandness, distinct
 from hetermpc.eval.measures import Measure, NotComputed

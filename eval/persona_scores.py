@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from hetermpc.data_loaders.embeddings import Embedder
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.people.embeddings import Embedder
 from hetermpc.eval.measures import Measure, NotComputed, mean_of
 from hetermpc.eval.tokens import ngrams, words
 

@@ -7,8 +7,8 @@ from statistics import fmean
 from typing import Any
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import PathLike, read_manifest
-from hetermpc.data_loaders.tables import cell_text, read_rows
+from hetermpc.data_loaders.io.files import PathLike, read_manifest
+from hetermpc.data_loaders.io.rows import cell_text, read_rows
 from hetermpc.eval.agreement import fleiss_kappa, mean_cohen_kappa
 from hetermpc.eval.rating_sheets import DISTRACTOR, HUMAN, LETTERS, QUESTIONS, Question
 

@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import read_lines
-from hetermpc.data_loaders.tables import cell_text
+from hetermpc.data_loaders.io.files import read_lines
+from hetermpc.data_loaders.io.rows import cell_text
 from hetermpc.eval.metrics import score
 
 

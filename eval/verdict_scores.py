@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hetermpc.data_loaders.verdicts import VERDICTS
+from hetermpc.data_loaders.perspective.verdicts import VERDICTS
 from hetermpc.eval.measures import Measure, mean_of
 
 

@@ -23,6 +23,14 @@ class Turn:
 
 
 @dataclass(frozen=True, slots=True)
+class Judgement:
+    """A verdict that an author gave on another situation."""
+
+    situation: str
+    label: str
+
+
+@dataclass(frozen=True, slots=True)
 class Example:
     conversation_id: str
     context: tuple[Turn, ...]  # in speaking order; always holds the response's parent
@@ -31,6 +39,9 @@ class Example:
     disclosures: tuple[str, ...] = ()  # of the response's speaker, best first
     verdict: str | None = None  # the gold one, in the perspective task
     history: tuple[str, ...] = ()  # what the speaker said before, in other conversations, latest first
+    # The examples before it in its stretch of the thread, which a causal model reads in one pass with it.
+    earlier: tuple["Example", ...] = ()
+    judgements: tuple[Judgement, ...] = ()  # the author's earlier verdicts, in the perspective task
 
     @property
     def turns(self) -> tuple[Turn, ...]:
@@ -55,7 +66,18 @@ class Example:
             )
             for turn in self.turns
         ]
-        return replace(self, context=tuple(turns[:-1]), response=turns[-1])
+        earlier = tuple(example.with_persona(person, persona) for example in self.earlier)
+        return replace(self, context=tuple(turns[:-1]), response=turns[-1], earlier=earlier)
+
+    def with_past(self, disclosures: tuple[str, ...], history: tuple[str, ...]) -> "Example":
+        """The same example, as if its speaker had had these disclosures and this history all along."""
+        earlier = tuple(
+            replace(example, disclosures=disclosures, history=history)
+            if example.response.speaker == self.response.speaker
+            else example
+            for example in self.earlier
+        )
+        return replace(self, disclosures=disclosures, history=history, earlier=earlier)
 
     def without_context(self) -> "Example":
         """Anyone's reply to an empty message: what a model says then is what it would say anywhere."""

@@ -8,7 +8,8 @@ from typing import Any
 
 import networkx as nx
 
-from hetermpc.data_loaders.files import PathLike, write_text
+from hetermpc.data_loaders.io.files import PathLike
+from hetermpc.data_loaders.io.writing import write_text
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.schema import LATENT_RELATIONS, PERSONA, RELATIONS, UTTERANCE

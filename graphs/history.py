@@ -35,7 +35,7 @@ class History:
         self.times, self.codes = times[self.rows], codes[self.rows]
         self.code_of = {name: code for code, name in enumerate(speakers.dictionary.to_pylist())}
 
-    def before(self, response: Mapping[str, Any], count: int) -> tuple[str, ...]:
+    def before(self, response: Mapping[str, Any], count: int, topic: str = "") -> tuple[str, ...]:
         """The speaker's latest messages, latest first. `response` is a row of the store; undated, it has none."""
         if response["timestamp"] is None:
             return ()

@@ -89,7 +89,7 @@ class Split:
                         record["speaker"], record["split"], disclosures, record["timestamp"]
                     ),
                     verdict=record["verdict"],
-                    history=self.store.history.before(record, history) if history else (),
+                    history=self.store.history.before(record, history, turns[record["parent"]].text) if history else (),
                 )
             )
         return examples

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from hetermpc.data_loaders.personas import Persona
 from hetermpc.data_loaders.records import SPLITS
-from hetermpc.data_loaders.splits import DISTINCTIVE_CHARACTERS
+from hetermpc.data_loaders.threads.splits import DISTINCTIVE_CHARACTERS
 from hetermpc.graphs.examples import NO_PARENT
 from hetermpc.graphs.store import GraphStore
 

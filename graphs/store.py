@@ -16,14 +16,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import PathLike, read_manifest, replacing, write_manifest
+from hetermpc.data_loaders.io.files import PathLike
 from hetermpc.data_loaders.records import SPLITS, Corpus
+from hetermpc.graphs.columns import tables_of
 from hetermpc.graphs.history import History
 from hetermpc.graphs.split import Split
-from hetermpc.graphs.tables import SCHEMAS, from_format_1, tables_of
-
-FORMAT_VERSION = 2
-MANIFEST = "store.json"
+from hetermpc.graphs.store_folder import read_store, write_store, write_table
 
 
 class GraphStore(Mapping[str, Split]):
@@ -54,36 +52,17 @@ class GraphStore(Mapping[str, Split]):
             summary["verdicts"] = dict(Counter(tables["messages"]["verdict"].drop_null().to_pylist()))
         digest = _Digest()
         for table in tables.values():
-            _write_table(table, pa.PythonFile(digest, "w"))
+            write_table(table, pa.PythonFile(digest, "w"))
         return cls(tables, {"task": corpus.task, "fingerprint": digest.hash.hexdigest()[:16], "summary": summary})
 
     @classmethod
     def open(cls, folder: PathLike) -> "GraphStore":
-        path = Path(folder)
-        if not (path / MANIFEST).is_file():
-            raise InputError(f"{path}: no graph store here. Make one with `hetermpc build-graphs --out {path}`.")
-        manifest = read_manifest(path / MANIFEST, FORMAT_VERSION)
-        is_format_1 = manifest.pop("format_version") == 1
-        try:
-            files = {name: _table_file(path, name, manifest) for name in SCHEMAS if name != "asides" or not is_format_1}
-            tables = {name: pa.ipc.open_file(pa.memory_map(str(file))).read_all() for name, file in files.items()}
-        except (pa.ArrowException, OSError, KeyError) as error:
-            raise InputError(f"{path}: the store is damaged ({error}). Build it again.") from None
-        return cls(from_format_1(tables) if is_format_1 else tables, manifest, path)
+        return cls(*read_store(Path(folder)), Path(folder))
 
     def save(self, folder: PathLike) -> "GraphStore":
         """Write the store and return it memory-mapped. An old store there stays whole until the new one is."""
-        path = Path(folder)
-        path.mkdir(parents=True, exist_ok=True)
-        old = read_manifest(path / MANIFEST, FORMAT_VERSION) if (path / MANIFEST).exists() else None
-        for name, table in self.tables.items():
-            with replacing(_table_file(path, name, self.manifest)) as scratch, pa.OSFile(str(scratch), "wb") as sink:
-                _write_table(table, sink)
-        write_manifest(path / MANIFEST, FORMAT_VERSION, self.manifest)  # the switch from old to new
-        if old and old["fingerprint"] != self.fingerprint:
-            for name in SCHEMAS:
-                _table_file(path, name, old).unlink(missing_ok=True)
-        return GraphStore.open(path)
+        write_store(Path(folder), self.tables, self.manifest)
+        return GraphStore.open(folder)
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -151,15 +130,6 @@ class GraphStore(Mapping[str, Split]):
 
     def __repr__(self) -> str:
         return f"GraphStore({self.path or 'in memory'}, examples={self.summary['examples']})"
-
-
-def _table_file(folder: Path, name: str, manifest: dict[str, Any]) -> Path:
-    return folder / f"{name}-{manifest['fingerprint']}.arrow"
-
-
-def _write_table(table: pa.Table, sink: pa.NativeFile) -> None:
-    with pa.ipc.new_file(sink, table.schema) as writer:
-        writer.write_table(table)
 
 
 class _Digest(io.RawIOBase):

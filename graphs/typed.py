@@ -5,19 +5,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.finding import find_files
-from hetermpc.data_loaders.formats import detect_format, read_conversations
-from hetermpc.data_loaders.histories import drop_giveaways, texts_by_speaker
-from hetermpc.data_loaders.names import Names
+from hetermpc.data_loaders.inputs.finding import find_files
+from hetermpc.data_loaders.inputs.formats import detect_format, read_conversations
+from hetermpc.data_loaders.inputs.sources import Source, as_table
+from hetermpc.data_loaders.io.rows import cell_text
+from hetermpc.data_loaders.people.histories import drop_giveaways, texts_by_speaker
+from hetermpc.data_loaders.people.names import Names
+from hetermpc.data_loaders.people.privacy import remove_names
+from hetermpc.data_loaders.people.speakers import read_speakers
 from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, Vocabulary, vocabulary_of
-from hetermpc.data_loaders.privacy import remove_names
 from hetermpc.data_loaders.readers.plain import read_thread
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import Conversation, Corpus, Disclosure, Message, Speaker, Tally
-from hetermpc.data_loaders.sources import Source, as_table
-from hetermpc.data_loaders.speakers import read_speakers
-from hetermpc.data_loaders.tables import cell_text
-from hetermpc.data_loaders.threads import fill_people, tidy
+from hetermpc.data_loaders.threads.repair import fill_people, tidy
 from hetermpc.graphs.examples import NO_PARENT, Example, Turn
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store import GraphStore

@@ -22,45 +22,47 @@ os.environ.setdefault("LRU_CACHE_CAPACITY", "8")
 _HOMES = {
     "GraphStore": "graphs.store",
     "InputError": "data_loaders.errors",
-    "Model": "model",
-    "annotate": "annotation",
-    "build_graphs": "corpora",
-    "case_study": "reports.case_study",
-    "compare": "comparison",
-    "compare_authors": "reports.authors",
-    "evaluate": "evaluation",
-    "export_ratings": "ratings",
-    "inspect": "inspection",
-    "load": "runs",
-    "load_graphs": "corpora",
-    "probe": "probes",
+    "Model": "inference.model",
+    "annotate": "analysis.annotation",
+    "build_graphs": "stores",
+    "case_study": "analysis.case_study",
+    "compare": "analysis.comparison",
+    "compare_authors": "analysis.authors",
+    "evaluate": "analysis.run_scores",
+    "export_ratings": "analysis.ratings",
+    "inspect": "analysis.inspection",
+    "load": "runs.folder",
+    "load_graphs": "stores",
+    "probe": "analysis.probes",
     "read_ratings": "eval.rating_results",
+    "register_variant": "settings.variants",
     "score": "eval.metrics",
-    "sweep": "comparison",
+    "sweep": "analysis.comparison",
     "table": "reports.tables",
     "train": "training.run",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
-    from hetermpc.annotation import annotate as annotate
-    from hetermpc.comparison import compare as compare
-    from hetermpc.comparison import sweep as sweep
-    from hetermpc.corpora import build_graphs as build_graphs
-    from hetermpc.corpora import load_graphs as load_graphs
+    from hetermpc.analysis.annotation import annotate as annotate
+    from hetermpc.analysis.authors import compare_authors as compare_authors
+    from hetermpc.analysis.case_study import case_study as case_study
+    from hetermpc.analysis.comparison import compare as compare
+    from hetermpc.analysis.comparison import sweep as sweep
+    from hetermpc.analysis.inspection import inspect as inspect
+    from hetermpc.analysis.probes import probe as probe
+    from hetermpc.analysis.ratings import export_ratings as export_ratings
+    from hetermpc.analysis.run_scores import evaluate as evaluate
     from hetermpc.data_loaders.errors import InputError as InputError
     from hetermpc.eval.metrics import score as score
     from hetermpc.eval.rating_results import read_ratings as read_ratings
-    from hetermpc.evaluation import evaluate as evaluate
     from hetermpc.graphs.store import GraphStore as GraphStore
-    from hetermpc.inspection import inspect as inspect
-    from hetermpc.model import Model as Model
-    from hetermpc.probes import probe as probe
-    from hetermpc.ratings import export_ratings as export_ratings
-    from hetermpc.reports.authors import compare_authors as compare_authors
-    from hetermpc.reports.case_study import case_study as case_study
+    from hetermpc.inference.model import Model as Model
     from hetermpc.reports.tables import table as table
-    from hetermpc.runs import load as load
+    from hetermpc.runs.folder import load as load
+    from hetermpc.settings.variants import register_variant as register_variant
+    from hetermpc.stores import build_graphs as build_graphs
+    from hetermpc.stores import load_graphs as load_graphs
     from hetermpc.training.run import train as train
 
 

@@ -19,7 +19,7 @@ torch.set_num_threads(1)  # the models are too small to gain from more
 @pytest.fixture(autouse=True)
 def embedding_cache(tmp_path_factory, monkeypatch):
     folder = tmp_path_factory.mktemp("cache")
-    monkeypatch.setattr("hetermpc.data_loaders.embeddings.cache_folder", lambda: folder)
+    monkeypatch.setattr("hetermpc.data_loaders.people.embeddings.cache_folder", lambda: folder)
 
 
 @pytest.fixture(scope="session")

@@ -12,11 +12,11 @@ from click.testing import CliRunner
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
 from hetermpc.cli import main
-from hetermpc.config import TrainConfig
-from hetermpc.data_loaders.corpus import load_conversations
-from hetermpc.data_loaders.privacy import OptOuts
+from hetermpc.data_loaders.conversations import load_conversations
+from hetermpc.data_loaders.inputs.sources import sort_sources
+from hetermpc.data_loaders.people.privacy import OptOuts
 from hetermpc.data_loaders.reading import Reading
-from hetermpc.data_loaders.sources import sort_sources
+from hetermpc.settings.training import TrainConfig
 from hetermpc.training.run import new_model
 
 FAMILIES = ("bart", "t5", "bert")

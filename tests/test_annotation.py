@@ -6,8 +6,8 @@ import transformers
 from support import chat_rows, run_json, thread, write_csv
 
 import hetermpc
+from hetermpc.analysis.labeller import Labeller
 from hetermpc.data_loaders.personas import BEHAVIORS
-from hetermpc.models.labeller import Labeller
 
 NAMES = {"p0": "=cmd", "p1": "007"}
 ROWS = [row | {"persona": "", "speaker": NAMES.get(row["speaker"], row["speaker"])} for row in chat_rows()]

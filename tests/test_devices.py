@@ -4,8 +4,8 @@ import pytest
 import torch
 from support import DESIGNS, shaken_model
 
-from hetermpc.devices import Hardware
 from hetermpc.generation.stepper import Stepper
+from hetermpc.runtime.devices import Hardware
 
 JUDGES = [{"variant": variant} for variant in ("twin", "style", "priming", "user-id", "paa")]
 

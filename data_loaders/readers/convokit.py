@@ -4,14 +4,14 @@ import html
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hetermpc.data_loaders.archives import File, folder_of
-from hetermpc.data_loaders.files import read_json_records
-from hetermpc.data_loaders.links import link_conversation
+from hetermpc.data_loaders.io.archives import File, folder_of
+from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.rows import cell_text, first_of
+from hetermpc.data_loaders.io.times import parse_time
 from hetermpc.data_loaders.reading import Reading, expecting
 from hetermpc.data_loaders.records import DELETED, Conversation, Message
-from hetermpc.data_loaders.tables import cell_text, first_of
-from hetermpc.data_loaders.threads import add_message, by_time
-from hetermpc.data_loaders.times import parse_time
+from hetermpc.data_loaders.threads.links import link_conversation
+from hetermpc.data_loaders.threads.repair import add_message, by_time
 
 UTTERANCE_FILES = ("utterances.jsonl", "utterances.json")
 

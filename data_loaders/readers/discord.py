@@ -4,14 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hetermpc.data_loaders.archives import File
-from hetermpc.data_loaders.files import read_json_records
-from hetermpc.data_loaders.links import link_conversation, untangle
-from hetermpc.data_loaders.names import PLACEHOLDER
+from hetermpc.data_loaders.io.archives import File
+from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.rows import cell_text
+from hetermpc.data_loaders.io.times import parse_time
+from hetermpc.data_loaders.people.names import PLACEHOLDER
 from hetermpc.data_loaders.reading import Reading, expecting
 from hetermpc.data_loaders.records import Conversation, Message
-from hetermpc.data_loaders.tables import cell_text
-from hetermpc.data_loaders.times import parse_time
+from hetermpc.data_loaders.threads.links import link_conversation, untangle
 
 _RAW_MENTION = re.compile(r"<@!?(\d+)>")  # as exported with `--markdown false`
 _DELETED_NAMES = ("Deleted User", "Unknown")  # every deleted account shares one id and one of these

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hetermpc.data_loaders.archives import File
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import read_json_records
+from hetermpc.data_loaders.io.archives import File
+from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.rows import cell_text
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import Conversation, Message, Tally
-from hetermpc.data_loaders.tables import cell_text
 
 FIELDS = ("context", "answer", "relation_at", "ctx_spk", "ctx_adr", "ans_idx", "ans_spk", "ans_adr")
 UNKNOWN = -1

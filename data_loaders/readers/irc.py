@@ -7,16 +7,16 @@ from datetime import UTC, datetime
 from itertools import islice
 from pathlib import PurePath
 
-from hetermpc.data_loaders.archives import File, folder_of
-from hetermpc.data_loaders.bots import is_bot
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import read_lines
-from hetermpc.data_loaders.groups import connected_groups
-from hetermpc.data_loaders.links import untangle
+from hetermpc.data_loaders.io.archives import File, folder_of
+from hetermpc.data_loaders.io.files import read_lines
+from hetermpc.data_loaders.io.rows import cell_text, container_of
+from hetermpc.data_loaders.lexicon import ordinary_words
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import Conversation, Message, Tally
-from hetermpc.data_loaders.tables import cell_text, container_of
-from hetermpc.data_loaders.words import ordinary_words
+from hetermpc.data_loaders.threads.bots import is_bot
+from hetermpc.data_loaders.threads.components import connected_groups
+from hetermpc.data_loaders.threads.links import untangle
 
 LOG_SUFFIX, LINKS_SUFFIX = ".ascii.txt", ".annotation.txt"
 

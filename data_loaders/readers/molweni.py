@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from hetermpc.data_loaders.archives import File
-from hetermpc.data_loaders.files import read_json_records
+from hetermpc.data_loaders.io.archives import File
+from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.rows import cell_text
 from hetermpc.data_loaders.reading import Reading, expecting
 from hetermpc.data_loaders.records import Conversation, Message, Tally
-from hetermpc.data_loaders.tables import cell_text
 
 _WHAT = "a Molweni dialogue"
 

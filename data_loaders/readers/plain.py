@@ -6,14 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.links import link_conversation
-from hetermpc.data_loaders.names import Names
+from hetermpc.data_loaders.io.rows import Row, Table, cell_text, optional_text, read_rows, without_decimals
+from hetermpc.data_loaders.io.times import parse_times
+from hetermpc.data_loaders.people.names import Names
 from hetermpc.data_loaders.personas import Persona, parse_persona
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import SPLITS, Conversation, Message
-from hetermpc.data_loaders.tables import Row, Table, cell_text, optional_text, read_rows, without_decimals
-from hetermpc.data_loaders.threads import add_message, by_time
-from hetermpc.data_loaders.times import parse_times
+from hetermpc.data_loaders.threads.links import link_conversation
+from hetermpc.data_loaders.threads.repair import add_message, by_time
 
 SPLIT_NAMES = {name: name for name in SPLITS} | {"dev": "valid", "val": "valid", "validation": "valid"}
 _ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d+")

@@ -6,14 +6,14 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from hetermpc.data_loaders.archives import File
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import read_json_records
+from hetermpc.data_loaders.io.archives import File
+from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.rows import Table, cell_text, container_of, optional_text, read_rows
+from hetermpc.data_loaders.io.times import LAST_SECOND, parse_time
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import DELETED, Conversation, Message
-from hetermpc.data_loaders.tables import Table, cell_text, container_of, optional_text, read_rows
-from hetermpc.data_loaders.threads import add_message
-from hetermpc.data_loaders.times import LAST_SECOND, parse_time
+from hetermpc.data_loaders.threads.repair import add_message
 
 _ESCAPED = re.compile(r"&(?:amp|lt|gt);")
 

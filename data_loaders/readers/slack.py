@@ -6,13 +6,13 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any
 
-from hetermpc.data_loaders.archives import File, folder_of
-from hetermpc.data_loaders.files import read_json_records
-from hetermpc.data_loaders.links import infer_links, link_conversation, linked_conversations
-from hetermpc.data_loaders.names import PLACEHOLDER
+from hetermpc.data_loaders.io.archives import File, folder_of
+from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.rows import cell_text
+from hetermpc.data_loaders.people.names import PLACEHOLDER
 from hetermpc.data_loaders.reading import Reading, expecting
 from hetermpc.data_loaders.records import Conversation, Message
-from hetermpc.data_loaders.tables import cell_text
+from hetermpc.data_loaders.threads.links import infer_links, link_conversation, linked_conversations
 
 _DAY = re.compile(r"\d{4}-\d\d-\d\d\.json")
 _MENTION = re.compile(r"<@(\w+)(?:\|([^>]*))?>")

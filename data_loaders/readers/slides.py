@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from hetermpc.data_loaders.archives import File
+from hetermpc.data_loaders.io.archives import File
+from hetermpc.data_loaders.io.rows import Row, Table, cell_text, first_of, read_rows
 from hetermpc.data_loaders.readers.plain import conversations_of, loose_id
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import Conversation
-from hetermpc.data_loaders.tables import Row, Table, cell_text, first_of, read_rows
 
 # The plain format's columns, under their names in a header of one row or of the slides' two.
 _COLUMNS = {

@@ -7,12 +7,16 @@ from typing import Any
 import click
 
 from hetermpc import __version__
-from hetermpc.cli.exploring import annotate, inspect
-from hetermpc.cli.judging import compare, evaluate, probe, ratings, score, sweep
-from hetermpc.cli.making import build_graphs, train
-from hetermpc.cli.using import case_study, generate, perspective
+from hetermpc.cli.build_graphs import build_graphs
+from hetermpc.cli.case_study import case_study
+from hetermpc.cli.evaluate import compare, evaluate, probe, score, sweep
+from hetermpc.cli.generate import generate
+from hetermpc.cli.inspect import annotate, inspect
+from hetermpc.cli.perspective import perspective
+from hetermpc.cli.ratings import ratings
+from hetermpc.cli.train import train
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.progress import printable
+from hetermpc.runtime.progress import printable
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
 

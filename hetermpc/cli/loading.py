@@ -7,15 +7,15 @@ import click
 
 import hetermpc
 from hetermpc.cli.options import PATH, combine, options_of
-from hetermpc.config import TrainConfig
 from hetermpc.data_loaders.records import SPLITS
-from hetermpc.folders import latest_run
-from hetermpc.progress import log
+from hetermpc.runtime.folders import latest_run
+from hetermpc.runtime.progress import log
+from hetermpc.settings.training import TrainConfig
 
 if TYPE_CHECKING:
     from hetermpc.graphs.split import Split
-    from hetermpc.model import Model
-    from hetermpc.run_sets import Run
+    from hetermpc.inference.model import Model
+    from hetermpc.runs.sets import Run
 
 run_options = combine(
     click.option("--run", type=PATH, help="A run folder.  [default: the latest under hetermpc-runs]"),
@@ -40,7 +40,7 @@ def chosen_model(options: dict[str, Any]) -> "Model":
 
 
 def chosen_split(runs: Sequence["Run"], options: dict[str, Any]) -> "Split":
-    from hetermpc.run_sets import named_runs, shared_graphs
+    from hetermpc.runs.sets import named_runs, shared_graphs
 
     graphs = options.pop("graphs")
     if graphs is None:

@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
-from hetermpc.config import TABLE_FORMATS, Settings, value_type
-from hetermpc.progress import log
+from hetermpc.runtime.progress import log
+from hetermpc.settings.analysis import TABLE_FORMATS
+from hetermpc.settings.fields import Settings, value_type
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 PATH = click.Path(path_type=Path)
@@ -36,7 +37,9 @@ def options_of(settings: type[Settings], only: tuple[str, ...] = (), without: tu
             options.append(click.option(f"--{name}/--no-{name}", default=None, help=help))
         else:
             options.append(
-                click.option(f"--{name}", type=click.Choice(rules["choices"]) if rules["choices"] else kind, help=help)
+                click.option(
+                    f"--{name}", type=click.Choice(list(rules["choices"])) if rules["choices"] else kind, help=help
+                )
             )
     return combine(*options)
 

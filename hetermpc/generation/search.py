@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor
 
-from hetermpc.config import Decoding
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.generation.choices import Rules, continuations, luck_of, sample
+from hetermpc.generation.rules import Rules, continuations, sample, sampling_draws
 from hetermpc.generation.stepper import GuidedStepper, Stepper
+from hetermpc.settings.decoding import Decoding
 
 if TYPE_CHECKING:
     from hetermpc.models.encoded import Encoded
@@ -28,7 +28,7 @@ def search(encoded: "Encoded", decoding: Decoding) -> list[list[int]]:
     stepper = GuidedStepper(encoded, length, decoding.guidance) if decoding.guidance else Stepper(encoded, length)
     if decoding.beams > 1:
         return beam_search(stepper, rules)
-    return single_search(stepper, rules, luck_of(encoded.examples, decoding) if decoding.samples else None)
+    return single_search(stepper, rules, sampling_draws(encoded.examples, decoding) if decoding.samples else None)
 
 
 def single_search(stepper: Stepper, rules: Rules, draws: Tensor | None = None) -> list[list[int]]:

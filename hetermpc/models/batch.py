@@ -7,9 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.models.layout import Layout, Link
 from hetermpc.models.roles import NO_ROLES
-from hetermpc.models.tokenizer import Tokens
 from hetermpc.nn.packing import Grid, Sequences
 
 

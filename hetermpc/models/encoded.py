@@ -7,12 +7,12 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hetermpc.config import Decoding
-from hetermpc.devices import Hardware
+from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.generation.search import search
 from hetermpc.graphs.examples import Example
 from hetermpc.models.batch import Targets
-from hetermpc.models.tokenizer import Tokens
+from hetermpc.runtime.devices import Hardware
+from hetermpc.settings.decoding import Decoding
 
 if TYPE_CHECKING:
     from hetermpc.models.network import Network

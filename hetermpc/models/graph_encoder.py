@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hetermpc.config import TrainConfig
+from hetermpc.backbones.transformer import Stack, Transformer
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, NODE_TYPES, PERSONA, UTTERANCE
 from hetermpc.models.graph_inputs import Nodes
@@ -15,7 +15,7 @@ from hetermpc.models.persona_index import UNSEEN, PersonaIndex
 from hetermpc.nn.graph_attention import NodeStates
 from hetermpc.nn.graph_layer import GraphLayer, unit_scale
 from hetermpc.nn.packing import Sequences
-from hetermpc.nn.transformer import Stack, Transformer
+from hetermpc.settings.training import TrainConfig
 
 _BART_HEAD_SIZE = 0.067  # root mean square of its weights; steering is scaled to act on any head as on that one
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from hetermpc.config import TrainConfig
+from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.dgl_import import DGLGraph
 from hetermpc.graphs.examples import Example
@@ -16,9 +16,9 @@ from hetermpc.models.layout import Layout, Link
 from hetermpc.models.parents import Candidates
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
 from hetermpc.models.roles import HISTORY_ROLES, node_roles, text_roles
-from hetermpc.models.tokenizer import Tokens
 from hetermpc.nn.graph_attention import Edges
 from hetermpc.nn.packing import Copies, Sequences
+from hetermpc.settings.training import TrainConfig
 
 _GROUP = 8  # responses that share a row of cross-attention; each pays for the keys of the others
 _HISTORY_TOKENS = 24  # enough to show a manner of writing

@@ -8,10 +8,10 @@ from functools import partial
 from torch import Tensor
 from torch.nn import functional
 
+from hetermpc.backbones.transformer import Reader, Stack
 from hetermpc.models.layout import Layout
-from hetermpc.nn.attention import Attention, KeysValues, View
+from hetermpc.nn.attention import Attention, AttentionMask, KeysValues
 from hetermpc.nn.packing import Grid, lookup
-from hetermpc.nn.transformer import Reader, Stack
 
 
 @dataclass
@@ -36,11 +36,11 @@ class Memory:
         ]
         return cls(seen, list(biases))
 
-    def views(self, responses: Tensor, queries: Grid) -> Iterator[tuple[KeysValues, View]]:
+    def views(self, responses: Tensor, queries: Grid) -> Iterator[tuple[KeysValues, AttentionMask]]:
         """The arguments of each attention, for tokens that belong to these [N] responses."""
         owners = queries.pad(responses)  # padding borrows the first response's view, so its softmax is not empty
         for seen, bias in zip(self.seen, self.biases, strict=True):
-            yield seen, View(queries, lookup(bias, owners).transpose(1, 2))
+            yield seen, AttentionMask(queries, lookup(bias, owners).transpose(1, 2))
 
     def readers(self, decoder: Stack, responses: Tensor, queries: Grid) -> Iterator[Reader]:
         for block, (seen, view) in zip(decoder.layers(), self.views(responses, queries), strict=True):

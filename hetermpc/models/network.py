@@ -10,19 +10,19 @@ from typing import Any, ClassVar, Self
 import torch
 from torch import Tensor
 
-from hetermpc.config import TrainConfig
+from hetermpc.backbones.tokenizer import SpecialTokens, Tokenizer, Tokens
+from hetermpc.backbones.transformer import Architecture, Block, Stack, Transformer
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.devices import Hardware
 from hetermpc.graphs.examples import Example
 from hetermpc.models.batch import Inputs, Source, Targets
 from hetermpc.models.encoded import Encoded
 from hetermpc.models.memory import Memory
-from hetermpc.models.responder import Responder, Roster
-from hetermpc.models.tokenizer import SpecialTokens, Tokenizer, Tokens
+from hetermpc.models.responder import KnownSpeakers, Responder
 from hetermpc.nn.cache import Cache
 from hetermpc.nn.loss import head_loss
 from hetermpc.nn.packing import Grid, Sequences
-from hetermpc.nn.transformer import Architecture, Block, Stack, Transformer
+from hetermpc.runtime.devices import Hardware
+from hetermpc.settings.training import TrainConfig
 
 _RATES_AT_WIDTH_768 = {"bart": 5e-5, "bert": 1e-4, "gpt2": 1e-4, "t5": 3e-4}
 
@@ -30,7 +30,9 @@ _RATES_AT_WIDTH_768 = {"bart": 5e-5, "bert": 1e-4, "gpt2": 1e-4, "t5": 3e-4}
 class Network(Responder):
     families: ClassVar[tuple[str, ...]] = ("bart", "t5", "bert")
 
-    def __init__(self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, roster: Roster) -> None:
+    def __init__(
+        self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, known_speakers: KnownSpeakers
+    ) -> None:
         super().__init__(config, tokenizer.special.end)
         self.backbone, self.tokenizer, self.special = backbone, tokenizer, tokenizer.special
         self.opening = tuple(self.special.opening)
@@ -47,18 +49,24 @@ class Network(Responder):
         return 0
 
     @classmethod
-    def start(cls, config: TrainConfig, roster: Roster) -> Self:
-        from hetermpc.models.pretrained import load_backbone  # Transformers is slow to import, and only needed here
+    def start(cls, config: TrainConfig, known_speakers: KnownSpeakers) -> Self:
+        from hetermpc.backbones.pretrained import load_backbone  # Transformers is slow to import, and only needed here
 
         return cls(
-            config, *load_backbone(config.backbone, cls.families, config.dropout, cls.extra_tokens(config)), roster
+            config,
+            *load_backbone(config.backbone, cls.families, config.dropout, cls.extra_tokens(config)),
+            known_speakers,
         )
 
     @classmethod
-    def restore(cls, config: TrainConfig, roster: Roster, folder: Path, description: Mapping[str, Any]) -> Self:
+    def restore(
+        cls, config: TrainConfig, known_speakers: KnownSpeakers, folder: Path, description: Mapping[str, Any]
+    ) -> Self:
         with torch.device("meta"):
             backbone = Transformer(Architecture(**description["architecture"]))
-        return cls(config, backbone, Tokenizer.read(folder, SpecialTokens(**description["special_tokens"])), roster)
+        return cls(
+            config, backbone, Tokenizer.read(folder, SpecialTokens(**description["special_tokens"])), known_speakers
+        )
 
     def describe(self, folder: Path) -> dict[str, Any]:
         self.tokenizer.write(folder)
@@ -93,6 +101,10 @@ class Network(Responder):
     def encode_texts(self, texts: Sequences, encoder: Stack | None = None) -> Tensor:
         """[N, D]"""
         return (encoder or self.backbone.encoder)(self.backbone.embed(texts.ids), texts)
+
+    def embed(self, texts: Sequence[str], hardware: Hardware) -> Tensor:
+        packed = hardware.move(Sequences.of([self.sentence(text) for text in texts]))
+        return packed.mean(self.encode_texts(packed))
 
     def encode(self, inputs: Inputs) -> list[Memory]:
         (source,) = inputs.sources

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import Persona, match_attributes, vocabulary_of
-from hetermpc.progress import log
+from hetermpc.runtime.progress import log
 
 UNSEEN = 0  # in place of a row of the persona table: it adds nothing
 _SENTENCE_WORDS = 3  # with this many words that are no attribute's value, a persona is free text and not a typo

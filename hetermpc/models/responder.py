@@ -8,23 +8,25 @@ from typing import Any, ClassVar, Protocol, Self
 
 from torch import Tensor, nn
 
-from hetermpc.config import Decoding, TrainConfig
-from hetermpc.data_loaders.verdicts import verdict_first
-from hetermpc.devices import Hardware
+from hetermpc.backbones.tokenizer import Tokens
+from hetermpc.data_loaders.perspective.verdicts import verdict_first
 from hetermpc.graphs.examples import Example
+from hetermpc.graphs.split import Split
 from hetermpc.models.persona_index import PersonaIndex
-from hetermpc.models.tokenizer import Tokens
+from hetermpc.runtime.devices import Hardware
+from hetermpc.settings.decoding import Decoding
+from hetermpc.settings.training import TrainConfig
 
 
 @dataclass
-class Roster:
+class KnownSpeakers:
     """Who a model met in training."""
 
     personas: PersonaIndex
     authors: list[str] = field(default_factory=list)  # hashed names, for the variants that learn authors
 
 
-class Read(Protocol):
+class EncodedBatch(Protocol):
     """A batch of examples as a network has read them."""
 
     def respond(self, decoding: Decoding) -> list[str]: ...
@@ -36,6 +38,8 @@ class Read(Protocol):
 class Responder(nn.Module, ABC):
     reads_disclosures: ClassVar[bool] = False
     reads_history: ClassVar[bool] = False
+    reads_personas: ClassVar[bool] = True
+    shares_context: ClassVar[bool] = True  # between neighbours in a thread; if not, batches are made by length
 
     def __init__(self, config: TrainConfig, end_token: int) -> None:
         super().__init__()
@@ -47,12 +51,14 @@ class Responder(nn.Module, ABC):
 
     @classmethod
     @abstractmethod
-    def start(cls, config: TrainConfig, roster: Roster) -> Self:
+    def start(cls, config: TrainConfig, known_speakers: KnownSpeakers) -> Self:
         """The pretrained backbone, with this variant's new layers."""
 
     @classmethod
     @abstractmethod
-    def restore(cls, config: TrainConfig, roster: Roster, folder: Path, description: Mapping[str, Any]) -> Self:
+    def restore(
+        cls, config: TrainConfig, known_speakers: KnownSpeakers, folder: Path, description: Mapping[str, Any]
+    ) -> Self:
         """The network that `describe` saved, ready for `load_weights`."""
 
     @abstractmethod
@@ -79,11 +85,35 @@ class Responder(nn.Module, ABC):
         """The summed negative log-likelihood of the labels."""
 
     @abstractmethod
-    def read(self, examples: Sequence[Example], hardware: Hardware) -> Read: ...
+    def read(self, examples: Sequence[Example], hardware: Hardware) -> EncodedBatch: ...
 
     @abstractmethod
     def recompute_activations(self) -> None:
         """From now on, trade time for memory in training."""
+
+    def examples(self, split: Split, indices: Sequence[int] | None = None) -> list[Example]:
+        """The split's examples, with as much context and auxiliary text as this network reads."""
+        return split.examples(indices, self.config.context, self.max_disclosures, self.max_history)
+
+    @property
+    def max_disclosures(self) -> int:
+        return self.config.max_disclosures if self.reads_disclosures else 0
+
+    @property
+    def max_history(self) -> int:
+        return self.config.history if self.reads_history and self.config.task == "reply" else 0
+
+    def as_graph(self, example: Example) -> Example | None:
+        """What of the example becomes nodes, or None for a variant without a graph."""
+        return None
+
+    def parent_logits(self, examples: Sequence[Example], hardware: Hardware) -> Tensor | None:
+        """[R, M] for each response's latest messages, latest first; None if it has not learnt whom to answer."""
+        return None
+
+    def embed(self, texts: Sequence[str], hardware: Hardware) -> Tensor:
+        """[S, D] the mean of the backbone's states over each text."""
+        raise NotImplementedError
 
     def objective(self, inputs: Any, targets: Any) -> tuple[Tensor, Tensor]:
         """What training minimises, and the part of it that is `loss`."""

@@ -20,7 +20,7 @@ class KeysValues(NamedTuple):
 
 
 @dataclass
-class View:
+class AttentionMask:
     """What each query may see."""
 
     queries: Grid
@@ -39,7 +39,7 @@ class Attention(nn.Module):
     def by_head(self, part: Tensor) -> Tensor:
         return part if part.dim() == 4 else part.unflatten(2, (self.heads, -1)).transpose(1, 2)
 
-    def forward(self, x: Tensor, seen: KeysValues, view: View) -> Tensor:
+    def forward(self, x: Tensor, seen: KeysValues, view: AttentionMask) -> Tensor:
         """[N, D] -> [N, D]"""
         queries, keys, values = map(self.by_head, (view.queries.pad(self.query(x)), *seen))
         rate = self.dropout.rate

@@ -12,7 +12,8 @@ import networkx as nx
 from markupsafe import Markup
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import PathLike, write_text
+from hetermpc.data_loaders.io.files import PathLike
+from hetermpc.data_loaders.io.writing import write_text
 from hetermpc.graphs.export import write_graphml
 from hetermpc.reports.drawing import draw
 

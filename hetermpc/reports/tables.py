@@ -7,11 +7,11 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
-from hetermpc.config import TABLE_FORMATS
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import write_text
-from hetermpc.data_loaders.sheets import as_csv
-from hetermpc.progress import printable
+from hetermpc.data_loaders.io.sheets import as_csv
+from hetermpc.data_loaders.io.writing import write_text
+from hetermpc.runtime.progress import printable
+from hetermpc.settings.analysis import TABLE_FORMATS
 
 _HEADINGS = {
     **{f"bleu{order}": f"BLEU-{order}" for order in range(1, 5)},

@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hetermpc.progress import printable
 from hetermpc.reports import tables
+from hetermpc.runtime.progress import printable
 
 _WIDTH_WHEN_PIPED = 150
 _ROOM_FOR_ALL_COLUMNS = 120

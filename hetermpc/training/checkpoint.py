@@ -11,7 +11,7 @@ from typing import Any
 import torch
 from safetensors import safe_open
 
-from hetermpc.runs import read_tensors, write_tensors
+from hetermpc.runs.folder import read_tensors, write_tensors
 
 Tensors = dict[str, torch.Tensor]
 _OPTIMIZER = "optimizer/"

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hetermpc.data_loaders.files import replacing
+from hetermpc.data_loaders.io.writing import replacing
 from hetermpc.training.checkpoint import State
 
 

@@ -14,21 +14,21 @@ from typing import Any
 import numpy as np
 import torch
 
-from hetermpc import runs
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.eval.measures import perplexity_of
 from hetermpc.graphs.batching import batches_by_length, context_lengths, cut, packed_by_thread, shuffled_by_thread
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store import GraphStore
-from hetermpc.heap import release_free_memory, reusing_memory
-from hetermpc.model import Model
-from hetermpc.progress import log, progress
+from hetermpc.inference.model import Model
+from hetermpc.runs import folder as runs
+from hetermpc.runtime.heap import release_free_memory, reusing_memory
+from hetermpc.runtime.interrupts import deferred_interrupts
+from hetermpc.runtime.processes import ProcessGroup
+from hetermpc.runtime.progress import log, progress
 from hetermpc.training.checkpoint import State, Tensors, save_checkpoint
 from hetermpc.training.curves import draw_curves
-from hetermpc.training.interrupts import deferred_interrupts
 from hetermpc.training.optimizer import set_rates
 from hetermpc.training.step import Prepared, Updater
-from hetermpc.training.team import Team
 
 _SECONDS_BETWEEN_READINGS = 1.0  # of the loss, which makes the host wait for the device
 _CURVE_POINTS = 2000
@@ -44,10 +44,10 @@ def validation_sample(store: GraphStore, size: int) -> Split:
 
 
 class Trainer:
-    def __init__(self, model: Model, store: GraphStore, folder: Path, team: Team) -> None:
+    def __init__(self, model: Model, store: GraphStore, folder: Path, processes: ProcessGroup) -> None:
         self.model, self.config, self.network, self.folder = model, model.config, model.network, folder
         self.train, self.valid = store["train"], validation_sample(store, self.config.valid_examples)
-        self.team, self.updater = team, Updater(model, team)
+        self.processes, self.updater = processes, Updater(model, processes)
         self.optimizer = self.updater.optimizer
         self.unread: list[torch.Tensor] = []  # each step's loss and tokens, still on the device
         self.state = State()
@@ -73,14 +73,14 @@ class Trainer:
 
             def agree() -> bool:
                 """Every process must take the same turns, so they share one clock and one Ctrl-C."""
-                state.seconds, interrupted = self.team.largest([time.monotonic() - started, asked.is_set()])
+                state.seconds, interrupted = self.processes.largest([time.monotonic() - started, asked.is_set()])
                 return bool(interrupted)
 
             with self._timing():
                 current = load()
             while not self._reason_to_stop():
                 with self._timing():
-                    # On a CPU a second thread brings its own OpenMP team, which slows every step by a fifth.
+                    # On a CPU a second thread brings its own OpenMP processes, which slows every step by a fifth.
                     upcoming = load if self.model.hardware.device.type == "cpu" else loader.submit(load).result
                     self._step(*current)
                     current, interrupted = upcoming(), agree()
@@ -95,7 +95,7 @@ class Trainer:
                     self._validate()
                     interrupted = agree()
                 if save and not self._reason_to_stop():
-                    if self.team.leads:
+                    if self.processes.leads:
                         save_checkpoint(self.folder / runs.CHECKPOINT, self.network.weights(), self.optimizer, state)
                     if interrupted:
                         log.warning("Stopped at step %d. Continue with --resume --out %s", state.step, self.folder)
@@ -123,7 +123,7 @@ class Trainer:
 
     def _one_pass(self, rng: np.random.Generator) -> list[list[int]]:
         config = self.config
-        if config.variant == "flat":
+        if not self.network.shares_context:
             lengths = context_lengths(self.train, config.context, config.max_tokens)
             return batches_by_length(lengths, config.batch_size, rng)
         return cut(packed_by_thread(self.train, config.batch_size * config.accumulate, rng), config.batch_size)
@@ -194,7 +194,7 @@ class Trainer:
             }
         )
         state.loss_sum, state.loss_tokens = 0.0, 0
-        if self.team.leads:
+        if self.processes.leads:
             if improved:
                 runs.write_tensors(self.folder / runs.WEIGHTS, self.network.weights())
             (self.folder / runs.LOG).write_text("".join(json.dumps(entry) + "\n" for entry in state.history))
@@ -202,12 +202,12 @@ class Trainer:
         log.info("Epoch %.2f, step %d: training loss %.3f%s", epoch, state.step, loss, verdict)
 
     def _perplexity(self) -> float:
-        own = self.valid[self.team.share(len(self.valid))]
+        own = self.valid[self.processes.share(len(self.valid))]
         totals = self.model.losses(own).sum(0) if len(own) else np.zeros(2)
-        return perplexity_of(*self.team.total(torch.from_numpy(totals)).tolist())
+        return perplexity_of(*self.processes.total(torch.from_numpy(totals)).tolist())
 
     def _draw(self) -> None:
-        if self.team.leads:
+        if self.processes.leads:
             draw_curves(self.state, self.folder / runs.CURVES)
 
     def _finish(self) -> dict[str, Any]:
@@ -215,7 +215,7 @@ class Trainer:
         if state.loss_tokens:
             self._validate()
         self._draw()
-        self.team.meet()
+        self.processes.meet()
         if state.best_step != state.step:
             self.network.load_weights(runs.read_tensors(self.folder / runs.WEIGHTS))
         self.network.eval()
@@ -228,5 +228,5 @@ class Trainer:
             "seconds": state.seconds,
             "stopped_by": reason,
             "hardware": str(self.model.hardware),
-            "processes": self.team.size,
+            "processes": self.processes.size,
         }

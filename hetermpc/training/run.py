@@ -10,21 +10,24 @@ from typing import Any
 import filelock
 import torch
 
-from hetermpc import runs
-from hetermpc.config import VARIANT_DEFAULTS, TrainConfig, chosen_settings
-from hetermpc.corpora import load_graphs, training_graphs
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.files import PathLike
-from hetermpc.devices import Hardware
-from hetermpc.folders import DEFAULT_GRAPHS, DEFAULT_RUNS
+from hetermpc.data_loaders.io.files import PathLike
 from hetermpc.graphs.store import GraphStore
-from hetermpc.model import Model, Origin
+from hetermpc.inference.model import Model
+from hetermpc.inference.predictor import Origin
 from hetermpc.models.persona_index import PersonaIndex
-from hetermpc.models.responder import Roster
-from hetermpc.progress import log
+from hetermpc.models.responder import KnownSpeakers
+from hetermpc.runs import folder as runs
+from hetermpc.runtime.devices import Hardware
+from hetermpc.runtime.folders import DEFAULT_GRAPHS, DEFAULT_RUNS
+from hetermpc.runtime.processes import ProcessGroup, joined_processes
+from hetermpc.runtime.progress import log
+from hetermpc.settings.presets import chosen_settings
+from hetermpc.settings.training import TrainConfig
+from hetermpc.settings.variants import VARIANTS
+from hetermpc.stores import load_graphs, training_graphs
 from hetermpc.training.checkpoint import State, Tensors, read_checkpoint
 from hetermpc.training.loop import Trainer, validation_sample
-from hetermpc.training.team import Team, joined_team
 from hetermpc.variants import variant_class
 
 SAMPLE_MINUTES = 4
@@ -52,9 +55,9 @@ def train(
     chosen = chosen_settings(preset, config, settings)
     folder = DEFAULT_RUNS / chosen.get("variant", TrainConfig.variant) if out is None else Path(out)
     with (
-        joined_team() as team,
-        _locked(folder) if team.leads else nullcontext(),
-        torch.random.fork_rng(devices=range(torch.cuda.device_count() if team.size == 1 else 0)),
+        joined_processes() as processes,
+        _locked(folder) if processes.leads else nullcontext(),
+        torch.random.fork_rng(devices=range(torch.cuda.device_count() if processes.size == 1 else 0)),
     ):
         if out is None:
             log.info("No run folder given: using %s.", folder)
@@ -65,7 +68,7 @@ def train(
             if manifest["metrics"] is not None:
                 log.info("%s has finished training: nothing to resume.", folder)
                 return runs.load(folder, settled.device, settled.precision)
-            return _resume(folder, manifest, settled, store, team)
+            return _resume(folder, manifest, settled, store, processes)
         _refuse_occupied(folder, overwrite)
         if graphs is None:
             log.info("No graphs given: using %s.", DEFAULT_GRAPHS)
@@ -73,8 +76,8 @@ def train(
         if store.manifest.get("is_sample") and not chosen.keys() & {"epochs", "max_minutes", "max_examples"}:
             log.info("This is the sample, so training stops after %d minutes at most.", SAMPLE_MINUTES)
             chosen["max_minutes"] = SAMPLE_MINUTES
-        defaults = VARIANT_DEFAULTS.get(chosen.get("variant", ""), {})
-        return _fit(_start(folder, TrainConfig.of(defaults | chosen), store, team), store, folder, team)
+        defaults = dict(VARIANTS[chosen.get("variant", TrainConfig.variant)].defaults)
+        return _fit(_start(folder, TrainConfig.of(defaults | chosen), store, processes), store, folder, processes)
 
 
 def new_model(config: TrainConfig, store: GraphStore) -> Model:
@@ -86,54 +89,60 @@ def new_model(config: TrainConfig, store: GraphStore) -> Model:
     # A folder is kept by its full path: a chat model's run needs it again.
     backbone = str(Path(config.backbone).resolve()) if Path(config.backbone).is_dir() else config.backbone
     config = replace(config, task=store.task, backbone=backbone)
-    hardware, variant = Hardware.choose(config.device, config.precision), variant_class(config.variant)
+    hardware, variant = Hardware.choose(config.device, config.precision), variant_class(config)
     if config.kernels == "triton" and (hardware.device.type != "cuda" or not find_spec("triton")):
         raise InputError(f"The Triton kernels need a GPU and Triton, and this is {hardware}. Leave --kernels out.")
     train = store["train"].require_examples()
     personas = train.personas()
     if config.steering is None:  # it is how a persona reaches the output, and without one it is mostly noise
         config = replace(config, steering=1.0 if personas or len(store.tables["disclosures"]) else 0.2)
-    roster = Roster(PersonaIndex.of(personas), variant.authors_to_learn(train.column("speaker")))
+    known_speakers = KnownSpeakers(PersonaIndex.of(personas), variant.authors_to_learn(train.column("speaker")))
     torch.manual_seed(config.seed)
-    network = variant.start(config, roster)
+    network = variant.start(config, known_speakers)
     if config.lr is None:
         network.config = config = replace(config, lr=network.default_rate)
     origin = Origin(str(store.path.resolve()) if store.path else None, store.fingerprint, store.manifest["settings"])
-    return Model(config, network, roster, origin, hardware)
+    return Model(config, network, known_speakers, origin, hardware)
 
 
-def _start(folder: Path, config: TrainConfig, store: GraphStore, team: Team) -> Model:
+def _start(folder: Path, config: TrainConfig, store: GraphStore, processes: ProcessGroup) -> Model:
     model = new_model(config, store)  # anything wrong shows before an old run is removed
-    team.meet()  # every process has looked at the folder before it changes
-    if team.leads:
+    processes.meet()  # every process has looked at the folder before it changes
+    if processes.leads:
         for name in (runs.WEIGHTS, runs.CHECKPOINT, runs.LOG, runs.CURVES):
             (folder / name).unlink(missing_ok=True)
         runs.describe(model, folder)
     return model
 
 
-def _resume(folder: Path, manifest: dict[str, Any], config: TrainConfig, store: GraphStore, team: Team) -> Model:
+def _resume(
+    folder: Path, manifest: dict[str, Any], config: TrainConfig, store: GraphStore, processes: ProcessGroup
+) -> Model:
     if not (folder / runs.CHECKPOINT).exists():
         log.info("%s stopped before its first checkpoint: starting it again.", folder)
-        return _fit(_start(folder, config, store, team), store, folder, team)
+        return _fit(_start(folder, config, store, processes), store, folder, processes)
     weights, moments, state = read_checkpoint(folder / runs.CHECKPOINT)
     hardware = Hardware.choose(config.device, config.precision)
     model = runs.restore(folder, manifest | {"config": asdict(config)}, weights, hardware)
-    team.meet()
-    if team.leads:
+    processes.meet()
+    if processes.leads:
         runs.describe(model, folder)
     log.info("Resuming %s from step %d.", folder, state.step)
-    return _fit(model, store, folder, team, (moments, state))
+    return _fit(model, store, folder, processes, (moments, state))
 
 
 def _fit(
-    model: Model, store: GraphStore, folder: Path, team: Team, progress: tuple[dict[int, Tensors], State] | None = None
+    model: Model,
+    store: GraphStore,
+    folder: Path,
+    processes: ProcessGroup,
+    progress: tuple[dict[int, Tensors], State] | None = None,
 ) -> Model:
     config = model.config
     if not len(store["valid"]):
         log.warning("The store has no validation split, so the last weights will be kept.")
     if any(parameter.requires_grad for parameter in model.network.parameters()):
-        trainer = Trainer(model, store, folder, team)
+        trainer = Trainer(model, store, folder, processes)
         if progress:
             trainer.continue_from(*progress)
         log.info(
@@ -145,13 +154,13 @@ def _fit(
         log.info("%s has nothing to train: validating it as it is.", config.variant)
         valid = validation_sample(store, config.valid_examples)
         metrics = {"examples_per_second": None, "valid_perplexity": model.perplexity(valid) if len(valid) else None}
-        if team.leads:
+        if processes.leads:
             runs.write_tensors(folder / runs.WEIGHTS, {})
     model.path, model.metrics = folder, metrics
-    if team.leads:
+    if processes.leads:
         runs.describe(model, folder)
         (folder / runs.CHECKPOINT).unlink(missing_ok=True)
-    team.meet()
+    processes.meet()
     return model
 
 

@@ -10,11 +10,11 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from hetermpc.graphs.split import Split
-from hetermpc.model import Model
+from hetermpc.inference.model import Model
 from hetermpc.models.responder import Responder
 from hetermpc.nn.linear import forget_conversions
+from hetermpc.runtime.processes import ProcessGroup
 from hetermpc.training.optimizer import make_optimizer
-from hetermpc.training.team import Team
 
 
 class Prepared(NamedTuple):
@@ -35,18 +35,18 @@ class _Objective(nn.Module):
 
 
 class Updater:
-    def __init__(self, model: Model, team: Team) -> None:
-        self.model, self.team, self.optimizer = model, team, make_optimizer(model.network)
+    def __init__(self, model: Model, processes: ProcessGroup) -> None:
+        self.model, self.processes, self.optimizer = model, processes, make_optimizer(model.network)
         self.objective: Any = _Objective(model.network)
         self.dropouts = [module for module in model.network.modules() if isinstance(module, nn.Dropout)]
-        if team.size > 1:  # a batch without personas leaves their layers unused
+        if processes.size > 1:  # a batch without personas leaves their layers unused
             self.objective = DistributedDataParallel(self.objective, find_unused_parameters=True)
         if model.config.recompute:
             model.network.recompute_activations()
 
     def prepare(self, split: Split, batches: Sequence[list[int]]) -> list[Prepared]:
         """This process's share of each batch. So a step holds the same examples however many processes there are."""
-        shares = [(batch[self.team.share(len(batch))], batch) for batch in batches]
+        shares = [(batch[self.processes.share(len(batch))], batch) for batch in batches]
         return [
             Prepared(*self.model.batch(self.model.examples(split, own or batch[:1])), bool(own))
             for own, batch in shares
@@ -54,15 +54,15 @@ class Updater:
 
     def update(self, prepared: Sequence[Prepared], step: int, with_dropout: bool = True) -> Tensor:
         """Returns the summed loss and the number of tokens, over all processes. The loss is NaN if the step failed."""
-        config, hardware, team = self.model.config, self.model.hardware, self.team
-        torch.manual_seed(int(np.random.SeedSequence([config.seed, step, team.rank]).generate_state(1)[0]))
+        config, hardware, processes = self.model.config, self.model.hardware, self.processes
+        torch.manual_seed(int(np.random.SeedSequence([config.seed, step, processes.rank]).generate_state(1)[0]))
         self.model.network.train()
         for module in self.dropouts:
             module.train(with_dropout)
         forget_conversions()  # of the weights as they were at the last validation
         totals = torch.zeros(2, device=hardware.device)
         for batch in prepared:
-            with self.objective.no_sync() if team.size > 1 and batch is not prepared[-1] else nullcontext():
+            with self.objective.no_sync() if processes.size > 1 and batch is not prepared[-1] else nullcontext():
                 with hardware.autocast():
                     objective, loss = self.objective(batch)
                 (objective * batch.counts).backward()
@@ -70,7 +70,7 @@ class Updater:
             totals[1] += len(batch.targets.labels) * batch.counts
         # The gradients are sums over tokens, averaged over processes. The fused optimizer divides them as it goes,
         # which takes the mean over all tokens and clips it without a pass of its own.
-        divisor = team.total(totals)[1] / team.size
+        divisor = processes.total(totals)[1] / processes.size
         gradients = [found.grad for group in self.optimizer.param_groups for found in group["params"]]
         norm = torch.nn.utils.get_total_norm([found for found in gradients if found is not None]) / divisor
         failed = ~torch.isfinite(totals[0] + norm)

@@ -1,24 +1,15 @@
 """One small module for each way of telling a model who is speaking."""
 
-from importlib import import_module
+from collections.abc import Mapping
+from pkgutil import resolve_name
+from typing import Any
 
 from hetermpc.models.responder import Responder
-
-_CLASSES = {
-    "base": "graph.Base",
-    "graph": "graph.Graph",
-    "concat": "concat.Concat",
-    "flat": "flat.Flat",
-    "twin": "twin.Twin",
-    "style": "style.Style",
-    "priming": "priming.Priming",
-    "user-id": "user_id.UserId",
-    "paa": "paa.PersonaAdaptive",
-    "prompt": "chat.Prompted",
-    "lora": "chat.Lora",
-}
+from hetermpc.settings.training import TrainConfig
+from hetermpc.settings.variants import VARIANTS
 
 
-def variant_class(name: str) -> type[Responder]:
-    module, attribute = _CLASSES[name].split(".")
-    return getattr(import_module(f"{__name__}.{module}"), attribute)
+def variant_class(config: TrainConfig, description: Mapping[str, Any] | None = None) -> type[Responder]:
+    """The network of this variant on this backbone. `description` is what a saved run says of its network."""
+    network = VARIANTS.require(config.variant).network
+    return resolve_name(network) if isinstance(network, str) else network

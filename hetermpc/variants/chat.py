@@ -14,15 +14,16 @@ from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
-from hetermpc.config import Decoding, TrainConfig
+from hetermpc.backbones.pretrained import loading
+from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.devices import Hardware
-from hetermpc.generation.choices import Rules, luck_of, sample
+from hetermpc.generation.rules import Rules, sample, sampling_draws
 from hetermpc.graphs.examples import Example
 from hetermpc.models.batch import indices
-from hetermpc.models.pretrained import loading
-from hetermpc.models.responder import Responder, Roster
-from hetermpc.models.tokenizer import Tokens
+from hetermpc.models.responder import KnownSpeakers, Responder
+from hetermpc.runtime.devices import Hardware
+from hetermpc.settings.decoding import Decoding
+from hetermpc.settings.training import TrainConfig
 
 INSTRUCTION = (
     "Write the comment that this user would leave on a post in r/AmItheAsshole. "
@@ -70,11 +71,13 @@ class Prompted(Responder):
         self.before, self.after = (tuple(tokenizer.encode(part, add_special_tokens=False)) for part in parts)
 
     @classmethod
-    def start(cls, config: TrainConfig, roster: Roster) -> Self:
+    def start(cls, config: TrainConfig, known_speakers: KnownSpeakers) -> Self:
         return cls(config)
 
     @classmethod
-    def restore(cls, config: TrainConfig, roster: Roster, folder: Path, description: Mapping[str, Any]) -> Self:
+    def restore(
+        cls, config: TrainConfig, known_speakers: KnownSpeakers, folder: Path, description: Mapping[str, Any]
+    ) -> Self:
         return cls(config)
 
     def describe(self, folder: Path) -> dict[str, Any]:
@@ -130,7 +133,7 @@ class Prompted(Responder):
         prompts = hardware.move(self._padded([self.prompt(example) for example in examples], "left"))
         width = prompts.ids.shape[1]
         rules = Rules(decoding, self.end_token, hardware.move(indices([])))
-        choices = _Choices(width, rules, hardware.move(luck_of(examples, decoding)))
+        choices = _Choices(width, rules, hardware.move(sampling_draws(examples, decoding)))
         output = self.backbone.generate(
             input_ids=prompts.ids,
             attention_mask=prompts.mask,
@@ -198,7 +201,9 @@ class Lora(Prompted):
 
         super().__init__(config)
         rate = 0.1 if config.dropout is None else config.dropout
-        adapter = peft.LoraConfig(r=config.lora_rank, lora_alpha=16, lora_dropout=rate, target_modules="all-linear")
+        adapter = peft.LoraConfig(
+            r=config.lora_rank or 64, lora_alpha=16, lora_dropout=rate, target_modules="all-linear"
+        )
         peft.inject_adapter_in_model(adapter, self.backbone)
         for parameter in self.parameters():
             if parameter.requires_grad:

@@ -1,15 +1,17 @@
 """`concat`: the speaker's and the addressee's persona as text, before each message and before the response."""
 
-from hetermpc.config import TrainConfig
+from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.data_loaders.personas import Persona
 from hetermpc.graphs.examples import Turn
-from hetermpc.models.tokenizer import Tokens
+from hetermpc.settings.training import TrainConfig
 from hetermpc.variants.graph import Base
 
 BOUNDARY_TOKENS = ("[BOSP]", "[EOSP]", "[BOAP]", "[EOAP]")
 
 
 class Concat(Base):
+    reads_personas = True
+
     @classmethod
     def extra_tokens(cls, config: TrainConfig) -> int:
         return len(BOUNDARY_TOKENS) if config.boundary_tokens else 0

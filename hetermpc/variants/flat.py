@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
+from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.data_loaders.personas import Persona
 from hetermpc.graphs.examples import Example, Turn
 from hetermpc.models.batch import Inputs
 from hetermpc.models.network import Network
-from hetermpc.models.tokenizer import Tokens
 
 
 class Flat(Network):
+    shares_context = False
+
     def inputs(self, examples: Sequence[Example]) -> Inputs:
         return self.one_sequence_each([self.transcript(example) for example in examples])
 

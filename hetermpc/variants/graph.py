@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hetermpc.config import TrainConfig
+from hetermpc.backbones.tokenizer import Tokenizer, Tokens
+from hetermpc.backbones.transformer import Transformer
 from hetermpc.graphs.examples import Example, Turn
 from hetermpc.models.batch import Inputs
 from hetermpc.models.graph_encoder import GraphEncoder, GraphStates
@@ -15,20 +16,22 @@ from hetermpc.models.graph_inputs import graph_inputs
 from hetermpc.models.memory import Memory
 from hetermpc.models.network import Network
 from hetermpc.models.parents import ParentScorer
-from hetermpc.models.responder import Roster
+from hetermpc.models.responder import KnownSpeakers
 from hetermpc.models.roles import STARTING_BIAS
-from hetermpc.models.tokenizer import Tokenizer, Tokens
 from hetermpc.nn.packing import lookup
-from hetermpc.nn.transformer import Transformer
+from hetermpc.runtime.devices import Hardware
+from hetermpc.settings.training import TrainConfig
 
 
 class Graph(Network):
     reads_disclosures = reads_history = True
 
-    def __init__(self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, roster: Roster) -> None:
-        super().__init__(config, backbone, tokenizer, roster)
-        self.personas = roster.personas
-        self.graph = GraphEncoder(config, backbone, roster.personas)
+    def __init__(
+        self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, known_speakers: KnownSpeakers
+    ) -> None:
+        super().__init__(config, backbone, tokenizer, known_speakers)
+        self.personas = known_speakers.personas
+        self.graph = GraphEncoder(config, backbone, known_speakers.personas)
         has_history = config.history and config.task == "reply"  # its row is the last
         start = torch.tensor(list(STARTING_BIAS.values())[: None if has_history else -1])[:, None, None]
         self.role_bias = nn.Parameter(start.repeat(1, backbone.shape.decoder_layers, backbone.shape.heads))
@@ -64,9 +67,10 @@ class Graph(Network):
             memory.side_loss = self.config.link_weight * loss
         return [memory]
 
-    def parent_logits(self, inputs: Inputs) -> Tensor:
-        """[R, M] for each response's latest messages, latest first."""
-        assert self.parents is not None
+    def parent_logits(self, examples: Sequence[Example], hardware: Hardware) -> Tensor | None:
+        if self.parents is None:
+            return None
+        inputs = hardware.move(self.inputs(examples))
         return self.parents(self.graph_states(inputs).utterances, inputs.extra.candidates)
 
     def learning_rate(self, parameter: str) -> float | None:
@@ -77,7 +81,7 @@ class Graph(Network):
 
 
 class Base(Graph):
-    reads_disclosures = reads_history = False
+    reads_disclosures = reads_history = reads_personas = False
 
     def as_graph(self, example: Example) -> Example:
         *context, response = (replace(turn, persona=None, addressee_persona=None) for turn in example.turns)

@@ -17,20 +17,20 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from hetermpc.config import TrainConfig
+from hetermpc.backbones.tokenizer import Tokenizer
+from hetermpc.backbones.transformer import Architecture, Stack, Transformer
 from hetermpc.graphs.examples import Example
 from hetermpc.models.batch import Inputs, Source
 from hetermpc.models.memory import Memory
 from hetermpc.models.network import Network
-from hetermpc.models.responder import Roster
-from hetermpc.models.tokenizer import Tokenizer
-from hetermpc.nn.attention import KeysValues, View
+from hetermpc.models.responder import KnownSpeakers
+from hetermpc.nn.attention import AttentionMask, KeysValues
 from hetermpc.nn.cache import Cache
 from hetermpc.nn.packing import Grid, Sequences
-from hetermpc.nn.transformer import Architecture, Stack, Transformer
+from hetermpc.settings.training import TrainConfig
 
 ENCODER_LAYERS, ENCODER_HEADS = 4, 4
-Seen = tuple[KeysValues, View]
+Seen = tuple[KeysValues, AttentionMask]
 
 
 def adaptive_mix(weight: Tensor, persona: Tensor, context: Tensor, tau: Tensor) -> Tensor:
@@ -56,8 +56,10 @@ class PersonaAdaptive(Network):
     families = ("gpt2",)
     reads_disclosures = True
 
-    def __init__(self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, roster: Roster) -> None:
-        super().__init__(config, backbone, tokenizer, roster)
+    def __init__(
+        self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, known_speakers: KnownSpeakers
+    ) -> None:
+        super().__init__(config, backbone, tokenizer, known_speakers)
         shape = backbone.shape
         head_width = shape.width // ENCODER_HEADS
         encoder = replace(

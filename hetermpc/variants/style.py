@@ -10,16 +10,16 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from hetermpc.config import TrainConfig
+from hetermpc.backbones.tokenizer import Tokenizer
+from hetermpc.backbones.transformer import Transformer
 from hetermpc.graphs.examples import Example
 from hetermpc.models.batch import Inputs, Source
 from hetermpc.models.memory import Memory
 from hetermpc.models.network import Network
-from hetermpc.models.responder import Roster
-from hetermpc.models.tokenizer import Tokenizer
+from hetermpc.models.responder import KnownSpeakers
 from hetermpc.nn.cache import Cache
 from hetermpc.nn.packing import Grid, Sequences
-from hetermpc.nn.transformer import Transformer
+from hetermpc.settings.training import TrainConfig
 
 
 class StyleGate(nn.Module):
@@ -37,8 +37,10 @@ class StyleGate(nn.Module):
 class Style(Network):
     reads_disclosures = True
 
-    def __init__(self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, roster: Roster) -> None:
-        super().__init__(config, backbone, tokenizer, roster)
+    def __init__(
+        self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, known_speakers: KnownSpeakers
+    ) -> None:
+        super().__init__(config, backbone, tokenizer, known_speakers)
         self.style_decoder = copy.deepcopy(backbone.decoder)
         self.gate = StyleGate(backbone.shape.width)
 

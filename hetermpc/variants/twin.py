@@ -13,18 +13,18 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from hetermpc.config import TrainConfig
+from hetermpc.backbones.tokenizer import Tokenizer
+from hetermpc.backbones.transformer import Transformer
 from hetermpc.graphs.examples import Example
 from hetermpc.models.batch import DistinctTexts, Inputs, Source
 from hetermpc.models.layout import Layout, Link
 from hetermpc.models.memory import Memory
 from hetermpc.models.network import Network
-from hetermpc.models.responder import Roster
+from hetermpc.models.responder import KnownSpeakers
 from hetermpc.models.roles import NO_ROLES
-from hetermpc.models.tokenizer import Tokenizer
 from hetermpc.nn.attention import Attention
 from hetermpc.nn.packing import Copies
-from hetermpc.nn.transformer import Transformer
+from hetermpc.settings.training import TrainConfig
 
 
 @dataclass
@@ -36,8 +36,10 @@ class TwinInputs:
 class Twin(Network):
     reads_disclosures = True
 
-    def __init__(self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, roster: Roster) -> None:
-        super().__init__(config, backbone, tokenizer, roster)
+    def __init__(
+        self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, known_speakers: KnownSpeakers
+    ) -> None:
+        super().__init__(config, backbone, tokenizer, known_speakers)
         shape = backbone.shape
         self.attention = Attention(shape.width, shape.heads, shape.head_width, True, shape.head_width**-0.5, 0.0)
         for parameter in self.attention.output.parameters():

@@ -10,14 +10,14 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from hetermpc.config import TrainConfig
+from hetermpc.backbones.tokenizer import Tokenizer
+from hetermpc.backbones.transformer import Transformer
 from hetermpc.graphs.examples import Example
 from hetermpc.models.batch import Inputs, Source, indices
 from hetermpc.models.memory import Memory
 from hetermpc.models.network import Network
-from hetermpc.models.responder import Roster
-from hetermpc.models.tokenizer import Tokenizer
-from hetermpc.nn.transformer import Transformer
+from hetermpc.models.responder import KnownSpeakers
+from hetermpc.settings.training import TrainConfig
 
 
 def _hashed(name: str) -> str:
@@ -25,9 +25,11 @@ def _hashed(name: str) -> str:
 
 
 class UserId(Network):
-    def __init__(self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, roster: Roster) -> None:
-        super().__init__(config, backbone, tokenizer, roster)
-        self.rows = {author: row for row, author in enumerate(roster.authors)}
+    def __init__(
+        self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, known_speakers: KnownSpeakers
+    ) -> None:
+        super().__init__(config, backbone, tokenizer, known_speakers)
+        self.rows = {author: row for row, author in enumerate(known_speakers.authors)}
         self.offsets = nn.Parameter(torch.zeros(len(self.rows), backbone.shape.width))
 
     @classmethod

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from support import SHARED_DATA, SMALL, conflict_tables, needs_real_data, thread, write_csv
 
 import hetermpc
-from hetermpc.data_loaders.embeddings import Embedder
-from hetermpc.data_loaders.selection import rank_by_frequency
+from hetermpc.data_loaders.people.embeddings import Embedder
+from hetermpc.data_loaders.people.selection import rank_by_frequency
 
 POSTS = [{"post_id": f"p{n}", "title": f"AITA for thing {n}?", "selftext": "Long story."} for n in range(3)]
 

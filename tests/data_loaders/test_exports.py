@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from support import SHARED_DATA, needs_real_data, records_read, run, said, write_csv, write_json
 
 import hetermpc
-from hetermpc.config import FORMATS
-from hetermpc.data_loaders.formats import READERS
+from hetermpc.data_loaders.inputs.formats import READERS
+from hetermpc.settings.building import FORMATS
 
 POST = {
     "id": "p1",
@@ -273,7 +273,7 @@ def test_a_zip_that_expands_too_far_is_not_read(tmp_path):
 
 
 def test_reading_stops_at_the_message_that_makes_a_thread_too_long(tmp_path, monkeypatch):
-    monkeypatch.setattr("hetermpc.data_loaders.threads.MAX_CONVERSATION_MESSAGES", 2)
+    monkeypatch.setattr("hetermpc.data_loaders.threads.repair.MAX_CONVERSATION_MESSAGES", 2)
     with pytest.raises(hetermpc.InputError, match="line 3: conversation 'p1' has over 2"):
         hetermpc.build_graphs(write_json(tmp_path / "RC.jsonl", [*COMMENTS, "never reached"], lines=True))
 

@@ -5,9 +5,9 @@ from hypothesis import strategies as st
 from support import said
 
 import hetermpc
-from hetermpc.data_loaders.learned_links import LearnedLinker
-from hetermpc.data_loaders.links import rule_parents
 from hetermpc.data_loaders.records import Message
+from hetermpc.data_loaders.threads.learned_links import LearnedLinker
+from hetermpc.data_loaders.threads.links import rule_parents
 
 
 def channel(*turns):

@@ -4,10 +4,10 @@ import pytest
 from support import load_corpus, thread
 
 import hetermpc
-from hetermpc.corpora import SAMPLES
 from hetermpc.data_loaders.personas import BEHAVIORS, Persona, parse_persona
 from hetermpc.graphs.typed import TypedConversation
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
+from hetermpc.stores import SAMPLES
 
 ROWS = thread(("a", "", "ana", "I grow beans. Do you?"), ("b", "a", "bo", "no"), ("c", "b", "ana", "pity"))
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from support import chat_rows, load_corpus, thread, write_csv
 
 import hetermpc
-from hetermpc.data_loaders.times import parse_time
+from hetermpc.data_loaders.io.times import parse_time
 
 HEADER = "conversation_id,id,reply_to,speaker,text\n"
 CLEAN = HEADER + 'c,007,,NA,"Tea, anyone?"\nc,2,007,zoë,はい\n'

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from support import conflict_tables, records_read, run_json, said, thread, write_csv
 
 import hetermpc
-from hetermpc.data_loaders.names import Names
+from hetermpc.data_loaders.people.names import Names
 
 PEOPLE = ["Ilse Varga", "|zed_", "Will", "mark", "try", "7", "B", "田中", "nit-wit", "Priya"]
 CHAT = thread(

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from support import run_json, said, thread, write_csv
 
 import hetermpc
-from hetermpc.data_loaders.sheets import as_csv, guarded, unguarded
+from hetermpc.data_loaders.io.sheets import as_csv, guarded, unguarded
 
 HEADER = ["conversation_id", "id", "reply_to", "speaker", "text", "timestamp"]
 ROWS = [["c", 1, None, "NA", "чай?", datetime(2024, 2, 1, 9)], ["c", 2, 1, "zoë", "はい", datetime(2024, 2, 15, 9, 30)]]

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hetermpc.data_loaders.disclosures import extract_disclosures
-from hetermpc.data_loaders.verdicts import judge, verdict_first, verdict_of
+from hetermpc.data_loaders.people.disclosures import extract_disclosures
+from hetermpc.data_loaders.perspective.verdicts import judge, verdict_first, verdict_of
 from hetermpc.eval.verdict_scores import verdict_baselines, verdict_measures
 
 

@@ -15,7 +15,7 @@ from sacrebleu.metrics import BLEU
 from support import SHARED_DATA, needs_real_data, run, run_json
 
 import hetermpc
-from hetermpc.data_loaders.embeddings import Embedder
+from hetermpc.data_loaders.people.embeddings import Embedder
 from hetermpc.eval.overlap import bleu
 from hetermpc.eval.tokens import ptb_words
 

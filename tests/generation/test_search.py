@@ -6,9 +6,10 @@ import torch
 import transformers
 from support import every_design, every_family, shaken_model
 
-from hetermpc.config import Decoding, TrainConfig
-from hetermpc.generation.choices import sample, sampling_weights
+from hetermpc.generation.rules import sample, sampling_weights
 from hetermpc.generation.stepper import Stepper
+from hetermpc.settings.decoding import Decoding
+from hetermpc.settings.training import TrainConfig
 from hetermpc.training.run import new_model
 
 

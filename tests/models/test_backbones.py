@@ -6,9 +6,9 @@ import transformers
 from support import FAMILIES, every_family, logits_of
 
 import hetermpc
-from hetermpc.config import TrainConfig
-from hetermpc.models.pretrained import load_backbone
+from hetermpc.backbones.pretrained import load_backbone
 from hetermpc.nn.packing import Sequences
+from hetermpc.settings.training import TrainConfig
 from hetermpc.training.run import new_model
 
 

@@ -164,7 +164,7 @@ def test_the_parent_is_predicted_without_sight_of_the_link(backbones, graphs, fu
     logits = []
     for parent in rows[:-1]:
         split = hetermpc.build_graphs([*rows[:-1], rows[-1] | {"reply_to": parent["id"]}])["train"]
-        logits.append(model.network.parent_logits(model.network.inputs(model.examples(split, [0, -1])))[1])
+        logits.append(model.network.parent_logits(model.examples(split, [0, -1]), model.hardware)[1])
     torch.testing.assert_close(torch.stack(logits), logits[0].expand(len(logits), -1))
 
 

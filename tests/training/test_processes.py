@@ -73,7 +73,7 @@ def work(jobs):
 
     def stepping(self, *arguments):
         original(self, *arguments)
-        if self.state.step == stop_at and self.team.rank == 1:
+        if self.state.step == stop_at and self.processes.rank == 1:
             os.kill(os.getpid(), signal.SIGTERM)
 
     Trainer._step = stepping

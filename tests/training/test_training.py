@@ -9,10 +9,11 @@ import torch
 from support import SMALL, chat_rows, every_design, every_family, logits_of, shaken_model
 
 import hetermpc
-from hetermpc.config import PRESETS, TrainConfig
+from hetermpc.runtime.processes import ProcessGroup
+from hetermpc.settings.presets import PRESETS
+from hetermpc.settings.training import TrainConfig
 from hetermpc.training.loop import Trainer
 from hetermpc.training.step import Updater
-from hetermpc.training.team import Team
 
 
 @pytest.fixture
@@ -241,7 +242,10 @@ def test_dropout_is_on_if_examples_will_repeat_or_a_rate_is_given(train, monkeyp
 def test_a_step_equals_the_textbook_one(backbones, graphs):
     """Mean cross-entropy over all logits, clipping, then AdamW."""
     ours, theirs = (shaken_model(backbones["bart"], graphs, dropout=0, clip=0.05, link_weight=0) for _ in range(2))
-    updater, optimizer = Updater(ours, Team()), torch.optim.AdamW(theirs.network.parameters(), eps=1e-3, weight_decay=0)
+    updater, optimizer = (
+        Updater(ours, ProcessGroup()),
+        torch.optim.AdamW(theirs.network.parameters(), eps=1e-3, weight_decay=0),
+    )
     for group in updater.optimizer.param_groups:
         group["eps"] = 1e-3
     for step, batches in enumerate([[[0, 1, 2], [3]], [[4, 5]]]):

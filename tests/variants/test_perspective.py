@@ -8,7 +8,7 @@ from support import SMALL, every_judge, logits_of, shaken_model
 
 import hetermpc
 from hetermpc.cli import main
-from hetermpc.config import Decoding
+from hetermpc.settings.decoding import Decoding
 from hetermpc.training.loop import Trainer
 
 

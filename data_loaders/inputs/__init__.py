@@ -1,0 +1,1 @@
+"""From the user's paths and options to the files of each format."""

@@ -1,0 +1,1 @@
+"""Bytes to rows: archives, text files, tables, spreadsheets and times."""

@@ -1,0 +1,1 @@
+"""Situations, and the verdicts that authors gave on them."""

@@ -1,0 +1,1 @@
+"""The shape of conversations: reply links, repairs and splits."""

@@ -1,0 +1,1 @@
+"""Studies of stores and runs: scores, comparisons, probes, ratings and case studies."""

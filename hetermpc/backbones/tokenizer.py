@@ -1,0 +1,58 @@
+"""Text to token ids and back, without Transformers, whose import takes seconds."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import tokenizers
+
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.io.writing import replacing
+
+Tokens = tuple[int, ...]
+TOKENIZER_FILE = "tokenizer.json"
+_MOST_CHARACTERS_PER_TOKEN = 64  # the rest of a long message is cut before it is tokenised
+
+
+@dataclass(frozen=True)
+class SpecialTokens:
+    start: int  # of an encoder sequence
+    end: int
+    unknown: int
+    opening: list[int]  # what the decoder reads before a response
+    reserved: list[int]  # all of the tokenizer's special tokens
+    first_extra: int  # the first id beyond the pretrained embeddings
+
+
+class Tokenizer:
+    def __init__(self, definition: str, special: SpecialTokens) -> None:
+        self.definition, self.special = definition, special
+        self._backend = tokenizers.Tokenizer.from_str(definition)
+        self._backend.no_padding()
+        self._backend.no_truncation()
+        self._backend.encode_special_tokens = True  # a typed "</s>" is text
+        self._reserved = frozenset(special.reserved)
+
+    @classmethod
+    def read(cls, folder: Path, special: SpecialTokens) -> "Tokenizer":
+        path = folder / TOKENIZER_FILE
+        try:
+            return cls(path.read_text(encoding="utf-8"), special)
+        except Exception as error:  # the tokenizers library raises nothing narrower
+            raise InputError(f"{path}: missing or damaged ({error}). Copy the whole run folder again.") from None
+
+    def write(self, folder: Path) -> None:
+        with replacing(folder / TOKENIZER_FILE) as scratch:
+            scratch.write_text(self.definition, encoding="utf-8")
+
+    def encode(self, text: str, limit: int) -> Tokens:
+        ids = self._backend.encode(text[: limit * _MOST_CHARACTERS_PER_TOKEN], add_special_tokens=False).ids
+        # T5's vocabulary can still spell its special tokens.
+        return tuple(self.special.unknown if token in self._reserved else token for token in ids[:limit])
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return self._backend.decode(list(ids), skip_special_tokens=True).strip()
+
+    def unspeakable(self, vocabulary: int) -> list[int]:
+        """Ids that no response may hold: special tokens but the end, and embeddings that have no token."""
+        return [*(self._reserved - {self.special.end}), *range(self._backend.get_vocab_size(), vocabulary)]

@@ -1,0 +1,44 @@
+"""A trained model: ask it for responses and verdicts, or for the perplexity of real ones."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hetermpc.graphs.split import Split
+from hetermpc.inference.perspectives import PerspectivePredictor
+from hetermpc.inference.predictor import summed_losses
+from hetermpc.inference.replies import ReplyPredictor
+from hetermpc.runtime.heap import reusing_memory
+from hetermpc.settings.decoding import Decoding
+
+
+class Model(ReplyPredictor, PerspectivePredictor):
+    """Made by `hetermpc.train` or `hetermpc.load`."""
+
+    def __repr__(self) -> str:
+        return f"Model({self.config.task}, {self.config.variant}, {self.config.backbone}, {self.hardware})"
+
+    def generate(self, split: Split, **decoding: Any) -> list[dict[str, Any]]:
+        """A record for each example of the split, in its order."""
+        return self.records(split, Decoding.of(decoding))
+
+    @reusing_memory()
+    def records(self, split: Split, decoding: Decoding, scored: bool = False) -> list[dict[str, Any]]:
+        """`scored` adds the `loss` and the number of `tokens` of each real response, from the same encoding."""
+        records: dict[int, dict[str, Any]] = {}
+        for indices, examples in self.batches(split, max(1, decoding.batch_size // decoding.beams), "Generating"):
+            with self.inference():
+                read = self.network.read(examples, self.hardware)
+                columns: dict[str, Sequence[Any]] = {"response": read.respond(decoding)}
+                columns |= self.verdict_columns(read, examples, columns["response"])
+                if scored:
+                    targets = list(map(self.network.target, examples))
+                    columns |= {"loss": summed_losses(read, targets).tolist(), "tokens": list(map(len, targets))}
+            for place, (index, example) in enumerate(zip(indices, examples, strict=True)):
+                records[index] = {
+                    "id": example.response.id,
+                    "conversation_id": example.conversation_id,
+                    "speaker": example.response.speaker,
+                    "reference": example.reference,
+                    **{name: column[place] for name, column in columns.items()},
+                }
+        return [records[index] for index in range(len(split))]

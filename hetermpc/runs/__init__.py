@@ -1,0 +1,1 @@
+"""Run folders: saving and loading trained models."""

@@ -1,0 +1,39 @@
+"""The settings that choose a model, and what it reads."""
+
+from dataclasses import dataclass
+
+from hetermpc.data_loaders.records import DEFAULT_CONTEXT, DEFAULT_DISCLOSURES
+from hetermpc.settings.fields import TASKS, Settings, setting
+from hetermpc.settings.variants import VARIANTS
+
+
+@dataclass(frozen=True)
+class ModelSettings(Settings):
+    """Which model is trained."""
+
+    task: str | None = setting(None, "Must be the store's.  [default: the store's]", choices=TASKS)
+    variant: str = setting("graph", "How the model learns who speaks.", choices=VARIANTS)
+    backbone: str = setting(
+        "facebook/bart-base",
+        "A BART, T5, BERT or causal language model, by name or folder. `paa` takes GPT-2, and `prompt` and `lora` a "
+        "chat model, with defaults of their own.",
+    )
+    lora_rank: int | None = setting(
+        None,
+        "For a causal model: the rank of LoRA's adapters, or 0 to tune the model itself.  "
+        "[default: 0 up to 200 million weights, else 16; 64 for `lora`]",
+    )
+
+
+@dataclass(frozen=True)
+class InputSettings(Settings):
+    """What the model reads for each response."""
+
+    context: int = setting(DEFAULT_CONTEXT, "Earlier messages that a response sees.", least=1, most=256)
+    max_tokens: int = setting(64, "Tokens kept of each message, persona and response.", least=1)
+    max_input_tokens: int = setting(512, "Tokens kept of a situation, or of joined auxiliary text.", least=16)
+    prefix_tokens: int = setting(100, "Tokens of auxiliary text in `priming` and `paa`.")
+    max_disclosures: int = setting(DEFAULT_DISCLOSURES, "Auxiliary texts read for each response: the paper's k.")
+    history: int = setting(3, "For `graph`: the speaker's latest messages from other conversations to read.", most=256)
+    persona_style: str = setting("descriptive", "How `concat` words personas.", choices=("descriptive", "laconic"))
+    boundary_tokens: bool = setting(False, "Wrap the personas of `concat` in tokens of their own.")

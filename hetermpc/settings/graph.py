@@ -1,0 +1,24 @@
+"""The settings of the graph layers."""
+
+from dataclasses import dataclass
+
+from hetermpc.settings.fields import Settings, setting
+
+
+@dataclass(frozen=True)
+class GraphSettings(Settings):
+    """The graph layers, and how their result reaches the decoder."""
+
+    fusion: str = setting(
+        "late", "Run the graph after the encoder, or between its last layers.", choices=("late", "interleaved")
+    )
+    graph_layers: int = setting(2, "Graph iterations.")
+    graph_width: int = setting(256, "Width of graph attention, over all heads.", least=1)
+    graph_heads: int = setting(4, "Heads of graph attention.", least=1)
+    role_bias: bool = setting(True, "Bias the decoder's attention by each message's role.  [default: on]")
+    steering: float | None = setting(
+        None,
+        "Weight of the response node in the decoder's output.  [default: 1 with personas or disclosures, else 0.2]",
+    )
+    latent_relations: bool = setting(False, "Join all messages and people by MADNet's latent relations.")
+    link_weight: float = setting(0.5, "Weight of the loss for predicting which message is answered; 0 leaves it out.")

@@ -1,0 +1,138 @@
+"""Building and opening graph stores."""
+
+import gc
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from hetermpc.data_loaders.conversations import load_conversations
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.inputs.options import column_mapping, linker_from, names_to_exclude, subreddit_names
+from hetermpc.data_loaders.inputs.sources import Source, Sources, sort_sources
+from hetermpc.data_loaders.io.files import PathLike
+from hetermpc.data_loaders.people.embeddings import Embedder
+from hetermpc.data_loaders.people.privacy import OptOuts, pseudonymize, remove_names
+from hetermpc.data_loaders.people.selection import rank_by_similarity, rank_randomly
+from hetermpc.data_loaders.perspective.conflicts import PAPER_DISCLOSURE_RANGE, load_conflicts
+from hetermpc.data_loaders.reading import Reading
+from hetermpc.data_loaders.records import Corpus
+from hetermpc.graphs.store import GraphStore
+from hetermpc.runtime.progress import log, progress
+from hetermpc.settings.building import BuildConfig
+
+SAMPLES = Path(__file__).with_name("sample")
+
+
+def build_graphs(
+    source: Source = None,
+    out: PathLike | None = None,
+    *,
+    speakers: Source = None,
+    histories: Source = None,
+    valid: Source = None,
+    test: Source = None,
+    column: Mapping[str, str] | Sequence[str] = (),
+    subreddit: str | Sequence[str] = (),
+    exclude_speakers: PathLike | Sequence[PathLike] = (),
+    learn_links: PathLike | None = None,
+    **settings: Any,
+) -> GraphStore:
+    """Read conversations, or posts with comments, into a graph store, which is saved in `out` if that is given.
+
+    `source`, `histories`, `valid` and `test` are each a file, a folder, a DataFrame, a list of dicts, or a list
+    of those. Without a `source`, the task's bundled sample is used. `column` maps our column names to the user's.
+    `exclude_speakers` takes names, or files of them. `settings` are the fields of `BuildConfig`.
+    """
+    config, is_sample = BuildConfig.of(settings), source is None
+    if is_sample:
+        log.info("No input given: using the bundled sample, which is model-written.")
+    sources = sort_sources(
+        SAMPLES / config.task if is_sample else source,
+        speakers=speakers,
+        histories=histories,
+        valid=valid,
+        test=test,
+        author_files=config.task == "perspective",
+    )
+    reading = Reading(config.format, column_mapping(column), subreddit_names(subreddit))
+    listed, typed = names_to_exclude(exclude_speakers)
+    opted_out = OptOuts([*listed, *typed], reading.aliases)
+    if learn_links is not None:
+        log.info("Learning reply links from %s.", learn_links)
+        reading.linker = linker_from(Path(learn_links), config.seed)
+    with _collector_paused():
+        with progress("Reading") as report:
+            reading.report = lambda count: report(None, f"{count:,} records")
+            corpus = _read(sources, reading, opted_out, config)
+        opted_out.require_matches(typed, corpus.tally)
+        _rank(corpus, sources, config)
+        if not config.keep_names:
+            names = remove_names(corpus, dict.fromkeys(opted_out.names, ()) | reading.aliases)
+            if config.pseudonymize:
+                pseudonymize(corpus, names)
+        store = GraphStore.from_corpus(corpus)
+    store.manifest |= {"is_sample": is_sample, "settings": asdict(config)}
+    return store if out is None else store.save(out)
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Records hold no cycles, and the collector would walk millions of them again and again."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+def _read(sources: Sources, reading: Reading, opted_out: OptOuts, config: BuildConfig) -> Corpus:
+    if config.task == "reply":
+        return load_conversations(
+            sources, reading, opted_out, seed=config.seed, auxiliary=config.auxiliary, keep_bots=config.keep_bots
+        )
+    return load_conflicts(
+        sources,
+        reading,
+        opted_out,
+        seed=config.seed,
+        split_by=config.split_by,
+        with_body=config.with_body,
+        auxiliary=config.auxiliary,
+        past_verdicts=config.past_verdicts,
+        disclosure_range=PAPER_DISCLOSURE_RANGE if config.preset == "paper" else None,
+    )
+
+
+def _rank(corpus: Corpus, sources: Sources, config: BuildConfig) -> None:
+    if config.task == "perspective" or sources.histories:  # a list in a speakers file keeps its order
+        rank_randomly(corpus, config.seed)
+    if config.task == "perspective" and config.selection == "similar":
+        started = time.perf_counter()
+        with progress("Ranking auxiliary text") as report:
+            rank_by_similarity(corpus, Embedder(config.embedder), config.top_k, report)
+        log.info("Embedded and ranked the auxiliary text in %.1f s.", time.perf_counter() - started)
+
+
+def load_graphs(graphs: PathLike | GraphStore) -> GraphStore:
+    """Open a saved store, memory-mapped."""
+    return graphs if isinstance(graphs, GraphStore) else GraphStore.open(graphs)
+
+
+def training_graphs(path: str | None, fingerprint: str) -> GraphStore:
+    """The store that a run was trained on. One rebuilt since might hold training examples in its test split."""
+    if path is None:
+        raise InputError("This run was trained on graphs that were never saved. Name a store with --graphs.")
+    if not Path(path).exists():
+        raise InputError(f"{path}: this run's graph store is no longer here. Name a store with --graphs.")
+    store = GraphStore.open(path)
+    if store.fingerprint != fingerprint:
+        raise InputError(
+            f"{path}: rebuilt from other data since this run was trained on it. "
+            "Build the old data again, or pass --graphs to use the new store on purpose."
+        )
+    return store
