@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, Vocabulary
@@ -18,6 +18,7 @@ class Reading:
     format: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # our name for a column -> the user's
     subreddits: frozenset[str] = frozenset()  # in lower case; empty keeps all
+    settings: Mapping[str, Any] = field(default_factory=dict)  # every setting of the build, by name
     linker: Linker = rule_parents
     vocabulary: Vocabulary = field(default_factory=lambda: STANDARD_VOCABULARY)
     tally: Tally = field(default_factory=Tally)

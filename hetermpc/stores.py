@@ -57,7 +57,7 @@ def build_graphs(
         test=test,
         author_files=config.task == "perspective",
     )
-    reading = Reading(config.format, column_mapping(column), subreddit_names(subreddit))
+    reading = Reading(config.format, column_mapping(column), subreddit_names(subreddit), asdict(config))
     listed, typed = names_to_exclude(exclude_speakers)
     opted_out = OptOuts([*listed, *typed], reading.aliases)
     if learn_links is not None:
