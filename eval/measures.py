@@ -1,4 +1,4 @@
-"""A score as sums over examples, so that it can be computed again for any resample of them."""
+"""A score in a form that can be computed again for any resample of the examples."""
 
 import math
 from collections.abc import Callable, Iterable
@@ -6,9 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+_LARGEST_EXPONENT = 700  # math.exp overflows a little above this
+
 
 @dataclass(frozen=True)
 class Measure:
+    """A score that is a function of sums over examples, as a mean or corpus BLEU is."""
+
     rows: np.ndarray  # [examples, any] statistics that add up
     formula: Callable[[np.ndarray], float]  # of their sums
     signature: str  # how it was computed
@@ -24,6 +28,17 @@ class Measure:
         return self.formula(self.rows.sum(0))
 
 
+class WeightedMeasure(Measure):
+    """A score that is no sum but can be resampled, as AUC is. Its formula takes how often each example counts."""
+
+    def __init__(self, formula: Callable[[np.ndarray], float], examples: int, signature: str) -> None:
+        super().__init__(np.zeros((examples, 0)), formula, signature)
+
+    @property
+    def value(self) -> float:
+        return self.formula(np.ones(len(self.rows)))
+
+
 def mean_of(values: Iterable[float | None], signature: str, scale: float = 100) -> Measure:
     """The plain mean, over the examples that have a value."""
     rows = np.array([(0.0, 0.0) if value is None else (value, 1.0) for value in values])
@@ -31,7 +46,8 @@ def mean_of(values: Iterable[float | None], signature: str, scale: float = 100) 
 
 
 def perplexity_of(loss: float, tokens: float) -> float:
-    return math.exp(min(loss / tokens, 700))
+    """`loss` is the tokens' summed negative log-likelihood, in nats."""
+    return math.exp(min(loss / tokens, _LARGEST_EXPONENT))
 
 
 class NotComputed(Exception):

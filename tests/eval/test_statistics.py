@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import cohen_kappa_score
 
 from hetermpc.eval.agreement import cohen_kappa, fleiss_kappa
-from hetermpc.eval.measures import mean_of
+from hetermpc.eval.measures import WeightedMeasure, mean_of
 from hetermpc.eval.significance import Bootstrap
 
 
@@ -45,3 +45,9 @@ def test_fleiss_kappa_equals_a_worked_example():
     observed, expected = (1 + 1 / 3 + 1) / 3, (5 / 9) ** 2 + (4 / 9) ** 2
     assert fleiss_kappa(raters) == pytest.approx((observed - expected) / (1 - expected))
     assert fleiss_kappa(raters[:1]) is None
+
+
+def test_a_weighted_measure_meets_the_same_resamples_as_a_summed_one():
+    values, bootstrap = np.random.default_rng(0).normal(size=60), Bootstrap([f"c{n % 13}" for n in range(60)], 50)
+    weighted = WeightedMeasure(lambda counts: np.average(values, weights=counts), len(values), "")
+    assert bootstrap.estimate(weighted, 0.0) == pytest.approx(bootstrap.estimate(mean_of(values, "", scale=1), 0.0))
