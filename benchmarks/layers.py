@@ -7,7 +7,7 @@ import torch
 from timing import median_seconds
 
 from hetermpc.graphs.dgl_import import DGLGraph
-from hetermpc.graphs.schema import NODE_TYPES
+from hetermpc.graphs.schema import DEFAULT_SCHEMA, NODE_TYPES
 from hetermpc.nn.edge_attention import EdgeIndex, edge_attention
 from hetermpc.nn.fused_attention import fused_edge_attention
 from hetermpc.nn.graph_attention import Edges, GraphAttention
@@ -36,16 +36,17 @@ def time_layers(graph: DGLGraph, width: int, heads: int, hardware: Hardware, rou
 
         return run
 
-    edges = hardware.move(Edges.of(graph))
+    edges = hardware.move(Edges.of(graph, DEFAULT_SCHEMA))
     rivals = {
         name: both_ways(
-            GraphLayer(width, heads, width // heads, fused=name == "triton"), lambda layer: layer(states, edges)
+            GraphLayer(DEFAULT_SCHEMA, width, heads, width // heads, fused=name == "triton"),
+            lambda layer: layer(states, edges),
         )
         for name in ("ours", "triton")[: 1 + (device.type == "cuda")]
     }
     # What HGTConv computes: attention and one output map, without our second feed-forward map and our compression.
     core = torch.nn.ModuleDict({kind: torch.nn.Linear(width, width) for kind in NODE_TYPES})
-    core["attention"] = GraphAttention(width, heads, width // heads)
+    core["attention"] = GraphAttention(DEFAULT_SCHEMA, width, heads, width // heads)
     rivals["ours_as_hgt"] = both_ways(
         core,
         lambda core: {
@@ -82,7 +83,7 @@ def time_kernels(graph: DGLGraph, width: int, heads: int, hardware: Hardware, ro
     """Milliseconds for attention alone, and the kernels' largest difference from the torch version."""
     from torch_geometric.utils import scatter, softmax
 
-    edges = hardware.move(Edges.of(graph).index)
+    edges = hardware.move(Edges.of(graph, DEFAULT_SCHEMA).index)
     precision = torch.bfloat16 if hardware.bfloat16 else torch.float32
     tables = [
         (torch.randn(len(starts) - 1, heads, width // heads, device=hardware.device) / 3).to(precision).requires_grad_()

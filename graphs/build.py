@@ -1,14 +1,25 @@
 """Examples to one DGL heterograph, with a separate component for each response."""
 
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 
+from hetermpc.data_loaders.errors import InputError
 from hetermpc.graphs.dgl_import import DGLGraph, heterograph
-from hetermpc.graphs.examples import Example
-from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, LATENT_RELATIONS, NODE_TYPES, PERSONA, RELATIONS, UTTERANCE
+from hetermpc.graphs.examples import Example, Turn
+from hetermpc.graphs.schema import (
+    BUILT_IN,
+    DEFAULT_SCHEMA,
+    DISCLOSURE,
+    INTERLOCUTOR,
+    PERSONA,
+    UTTERANCE,
+    Relation,
+    Schema,
+    edge_finder,
+)
 
 NO_MESSAGE = -1
 
@@ -20,88 +31,119 @@ class BatchedGraph:
     nodes: dict[str, list[tuple[int, Any]]]
 
 
-class _Builder:
-    def __init__(self, latent: bool) -> None:
-        self.latent, self.relations = latent, (*RELATIONS, *LATENT_RELATIONS) if latent else RELATIONS
-        self.nodes: dict[str, list[tuple[int, Any]]] = {kind: [] for kind in NODE_TYPES}
-        self.edges: dict[str, tuple[list[int], list[int]]] = {relation.name: ([], []) for relation in self.relations}
-        self.order: list[int] = []  # of each interlocutor within its example
-        self.counts: list[dict[str, int]] = []  # of each example's nodes and edges
-
-    def add(self, example: Example) -> None:
-        before = self._sizes()
-        known: dict[tuple[str, Hashable], int] = {}
-
-        def node(kind: str, key: Hashable, content: object = None) -> int:
-            if (kind, key) not in known:
-                known[kind, key] = len(self.nodes[kind])
-                self.nodes[kind].append((len(self.counts), content or key))
-            return known[kind, key]
-
-        def link(other: int, into: str, utterance: int, out_of: str) -> None:
-            self._edge(into, other, utterance)
-            if turn is not example.response:  # the response only listens
-                self._edge(out_of, utterance, other)
-
-        for turn in example.turns:
-            node(INTERLOCUTOR, turn.speaker)
-        for turn in example.turns:
-            utterance = node(UTTERANCE, turn.row, turn)
-            if (UTTERANCE, turn.parent) in known:
-                link(known[UTTERANCE, turn.parent], "replied-by", utterance, "reply")
-            link(node(INTERLOCUTOR, turn.speaker), "speak", utterance, "spoken-by")
-            if turn.addressee is not None:
-                link(node(INTERLOCUTOR, turn.addressee), "addressed-by", utterance, "address")
-            if turn.persona:
-                link(node(PERSONA, turn.persona), "spk-persona-to-utt", utterance, "utt-to-spk-persona")
-            if turn.addressee_persona:
-                link(node(PERSONA, turn.addressee_persona), "adr-persona-to-utt", utterance, "utt-to-adr-persona")
-            if self.latent:
-                for earlier in example.context:
-                    if earlier.row < turn.row and earlier.row != turn.parent:
-                        link(known[UTTERANCE, earlier.row], "latent-replied-by", utterance, "latent-reply")
-                for person in dict.fromkeys(other.speaker for other in example.turns):
-                    if person not in (turn.speaker, turn.addressee):
-                        link(node(INTERLOCUTOR, person), "latent-addressed-by", utterance, "latent-address")
-        author = node(INTERLOCUTOR, example.response.speaker)
-        for sentence in dict.fromkeys((*example.disclosures, *example.history)):
-            self._edge("disclose", author, node(DISCLOSURE, sentence))
-            self._edge("disclosed-by", node(DISCLOSURE, sentence), author)
-        self.counts.append({name: size - before[name] for name, size in self._sizes().items()})
-        self.order += range(self.counts[-1][INTERLOCUTOR])
-
-    def _edge(self, relation: str, source: int, target: int) -> None:
-        self.edges[relation][0].append(source)
-        self.edges[relation][1].append(target)
-
-    def _sizes(self) -> dict[str, int]:
-        edges = {name: len(sources) for name, (sources, _) in self.edges.items()}
-        return edges | {kind: len(nodes) for kind, nodes in self.nodes.items()}
-
-
-def build_graph(examples: Sequence[Example], latent: bool = False) -> BatchedGraph:
-    """Equal to `dgl.batch` of the examples' own graphs, and far quicker.
+def build_graph(examples: Sequence[Example], schema: Schema = DEFAULT_SCHEMA) -> BatchedGraph:
+    """Equal to `dgl.batch` of the examples' own graphs, and far quicker. It has the schema's relations and no others.
 
     Utterances are in speaking order, the response last. Their `message` is a row of the store, or -1 for
     the response. Interlocutors carry their `order` of speaking.
     """
-    builder = _Builder(latent)
+    builder = _Builder(schema)
     for example in examples:
         builder.add(example)
-    graph = heterograph(
-        {tuple(relation): tuple(map(_long, builder.edges[relation.name])) for relation in builder.relations},
-        num_nodes_dict={kind: len(nodes) for kind, nodes in builder.nodes.items()},
-    )
-    graph.set_batch_num_nodes({kind: _long([count[kind] for count in builder.counts]) for kind in NODE_TYPES})
+    edges = {tuple(relation): tuple(map(_long, builder.edges[relation.name])) for relation in schema.relations}
+    graph = heterograph(edges, num_nodes_dict={kind: len(nodes) for kind, nodes in builder.nodes.items()})
+    graph.set_batch_num_nodes({kind: _sizes(builder.node_ends[kind]) for kind in schema.node_types})
     graph.set_batch_num_edges(
-        {tuple(relation): _long([count[relation.name] for count in builder.counts]) for relation in builder.relations}
+        {tuple(relation): _sizes(builder.edge_ends[relation.name]) for relation in schema.relations}
     )
     graph.nodes[UTTERANCE].data["message"] = _long(
         [NO_MESSAGE if turn is examples[owner].response else turn.row for owner, turn in builder.nodes[UTTERANCE]]
     )
-    graph.nodes[INTERLOCUTOR].data["order"] = _long(builder.order)
+    people = _sizes(builder.node_ends[INTERLOCUTOR]).tolist()
+    graph.nodes[INTERLOCUTOR].data["order"] = _long([order for count in people for order in range(count)])
     return BatchedGraph(graph, builder.nodes)
+
+
+class _Builder:
+    def __init__(self, schema: Schema) -> None:
+        self.nodes: dict[str, list[tuple[int, Any]]] = {kind: [] for kind in schema.node_types}
+        self.edges: dict[str, tuple[list[int], list[int]]] = {name: ([], []) for _, name, _ in schema.relations}
+        self.custom_relations = [relation for relation in schema.relations if relation not in BUILT_IN]
+        # Where each example's nodes and edges end.
+        self.node_ends = {kind: [0] for kind in self.nodes}
+        self.edge_ends = {name: [0] for name in self.edges}
+        self.owner = 0  # the index of the example being added
+        self.numbers: dict[tuple[str, Hashable], int] = {}  # of its nodes
+
+    def add(self, example: Example) -> None:
+        self.numbers = {}
+        for turn in example.turns:
+            self._node(INTERLOCUTOR, turn.speaker)
+        for turn in example.turns:
+            self._add_turn(turn, example)
+        author = self._node(INTERLOCUTOR, example.response.speaker)
+        for sentence in dict.fromkeys((*example.disclosures, *example.history)):
+            disclosure = self._node(DISCLOSURE, sentence)
+            self._edge("disclose", author, disclosure)
+            self._edge("disclosed-by", disclosure, author)
+        for relation in self.custom_relations:
+            self._add_custom_edges(relation, example)
+        for kind, nodes in self.nodes.items():
+            self.node_ends[kind].append(len(nodes))
+        for name, (sources, _) in self.edges.items():
+            self.edge_ends[name].append(len(sources))
+        self.owner += 1
+
+    def _add_turn(self, turn: Turn, example: Example) -> None:
+        utterance = self._node(UTTERANCE, turn)
+
+        def link(other: int, inward: str, outward: str) -> None:
+            self._edge(inward, other, utterance)
+            if turn is not example.response:  # the response only listens
+                self._edge(outward, utterance, other)
+
+        if (UTTERANCE, turn.parent) in self.numbers:
+            link(self.numbers[UTTERANCE, turn.parent], "replied-by", "reply")
+        link(self._node(INTERLOCUTOR, turn.speaker), "speak", "spoken-by")
+        if turn.addressee is not None:
+            link(self._node(INTERLOCUTOR, turn.addressee), "addressed-by", "address")
+        if turn.persona:
+            link(self._node(PERSONA, turn.persona), "spk-persona-to-utt", "utt-to-spk-persona")
+        if turn.addressee_persona:
+            link(self._node(PERSONA, turn.addressee_persona), "adr-persona-to-utt", "utt-to-adr-persona")
+        if "latent-reply" in self.edges:
+            for earlier in example.context:
+                if earlier.row < turn.row and earlier.row != turn.parent:
+                    link(self._node(UTTERANCE, earlier), "latent-replied-by", "latent-reply")
+            for person in dict.fromkeys(other.speaker for other in example.turns):
+                if person not in (turn.speaker, turn.addressee):
+                    link(self._node(INTERLOCUTOR, person), "latent-addressed-by", "latent-address")
+
+    def _add_custom_edges(self, relation: Relation, example: Example) -> None:
+        def number(kind: str, content: Any) -> int:
+            if _key(kind, content) not in self.numbers:
+                raise InputError(
+                    f"Relation {relation.name!r} gave {content!r:.80}, which is no {kind} in the graph of response "
+                    f"{example.response.id!r}. Give only parts of the example that it was handed."
+                )
+            return self.numbers[_key(kind, content)]
+
+        # The response's Turn has no text, so this is all that a user's function could learn the answer from.
+        blind = replace(example, reference="", verdict=None, earlier=())
+        for source, target in edge_finder(relation)(blind):
+            self._edge(relation.name, number(relation.source, source), number(relation.target, target))
+
+    def _node(self, kind: str, content: Any) -> int:
+        """The number of this example's node with this content, which is added if it is new."""
+        number = self.numbers.setdefault(_key(kind, content), len(self.nodes[kind]))
+        if number == len(self.nodes[kind]):
+            self.nodes[kind].append((self.owner, content))
+        return number
+
+    def _edge(self, relation: str, source: int, target: int) -> None:
+        if relation in self.edges:  # a run that was saved before a relation existed has no weights for it
+            sources, targets = self.edges[relation]
+            sources.append(source)
+            targets.append(target)
+
+
+def _key(kind: str, content: Any) -> tuple[str, Hashable]:
+    return kind, content.row if isinstance(content, Turn) else content
 
 
 def _long(values: list[int]) -> torch.Tensor:
     return torch.tensor(values, dtype=torch.long)
+
+
+def _sizes(ends: list[int]) -> torch.Tensor:
+    return _long(ends).diff()

@@ -12,14 +12,16 @@ from hetermpc.data_loaders.io.files import PathLike
 from hetermpc.data_loaders.io.writing import write_text
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.examples import Example
-from hetermpc.graphs.schema import LATENT_RELATIONS, PERSONA, RELATIONS, UTTERANCE
+from hetermpc.graphs.schema import DEFAULT_SCHEMA, PERSONA, UTTERANCE, Schema
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def to_networkx(example: Example, latent: bool = False, attention: Sequence[float] | None = None) -> nx.MultiDiGraph:
+def to_networkx(
+    example: Example, schema: Schema = DEFAULT_SCHEMA, attention: Sequence[float] | None = None
+) -> nx.MultiDiGraph:
     """Nodes are called `type:number`, as numbered in the DGL graph. `attention` follows its edges, by relation."""
-    built = build_graph([example], latent)
+    built = build_graph([example], schema)
     graph: nx.MultiDiGraph = nx.MultiDiGraph(conversation_id=example.conversation_id)
     for kind, nodes in built.nodes.items():
         for number, (_, content) in enumerate(nodes):
@@ -34,7 +36,7 @@ def to_networkx(example: Example, latent: bool = False, attention: Sequence[floa
                 }
             graph.add_node(f"{kind}:{number}", type=kind, **about)
     weights, keys = iter(attention or ()), count()  # GraphML wants each edge's id to be its own
-    for source_kind, name, target_kind in (*RELATIONS, *(LATENT_RELATIONS if latent else ())):
+    for source_kind, name, target_kind in schema.relations:
         for source, target in zip(*(ends.tolist() for ends in built.graph.edges(etype=name)), strict=True):
             about = {"relation": name} | ({} if attention is None else {"attention": next(weights)})
             if name in ("reply", "replied-by"):

@@ -34,7 +34,7 @@ def attention_graph(model: Model, example: Example) -> nx.MultiDiGraph | None:
         for hook in hooks:
             hook.remove()
     attention = torch.stack(weights).mean((0, 2)).tolist() if weights else None
-    return to_networkx(graph_example, model.config.latent_relations, attention)
+    return to_networkx(graph_example, network.schema, attention)
 
 
 def graph_record(model: Model, example: Example) -> dict[str, Any] | None:

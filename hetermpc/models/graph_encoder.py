@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from hetermpc.backbones.transformer import Stack, Transformer
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, NODE_TYPES, PERSONA, UTTERANCE
+from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, PERSONA, UTTERANCE, Schema
 from hetermpc.models.graph_inputs import Nodes
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
 from hetermpc.nn.graph_attention import NodeStates
@@ -27,8 +27,9 @@ class GraphStates(NamedTuple):
 
 
 class GraphEncoder(nn.Module):
-    def __init__(self, config: TrainConfig, backbone: Transformer, personas: PersonaIndex) -> None:
+    def __init__(self, config: TrainConfig, backbone: Transformer, personas: PersonaIndex, schema: Schema) -> None:
         super().__init__()
+        self.node_types = schema.node_types
         shape = backbone.shape
         self.interleaved = config.fusion == "interleaved"
         if self.interleaved and config.graph_layers > shape.encoder_layers:
@@ -44,14 +45,7 @@ class GraphEncoder(nn.Module):
         self.personas.detach()[UNSEEN + 1 : UNSEEN + 1 + personas.value_count].normal_(std=0.5)
         head_width = config.graph_width // config.graph_heads
         self.layers = nn.ModuleList(
-            GraphLayer(
-                shape.width,
-                config.graph_heads,
-                head_width,
-                shape.dropout,
-                config.latent_relations,
-                config.kernels == "triton",
-            )
+            GraphLayer(schema, shape.width, config.graph_heads, head_width, shape.dropout, config.kernels == "triton")
             for _ in range(config.graph_layers)
         )
         self.norm = copy.deepcopy(backbone.encoder.last_norm)  # gives nodes the scale of the tokens beside them
@@ -78,7 +72,7 @@ class GraphEncoder(nn.Module):
             for layer in self.layers:
                 states = layer(states, nodes.edges)
         steering = (states[UTTERANCE].index_select(0, nodes.responses) - self.response) * self.steering_scale
-        node_states = self.norm(torch.cat([states[kind] for kind in NODE_TYPES]))
+        node_states = self.norm(torch.cat([states[kind] for kind in self.node_types]))
         return GraphStates(torch.cat([x[: nodes.read_tokens], node_states]), steering, starting[UTTERANCE])
 
     def _starting_states(self, pooled: Tensor, nodes: Nodes) -> NodeStates:

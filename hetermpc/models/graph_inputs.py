@@ -10,7 +10,7 @@ from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.dgl_import import DGLGraph
 from hetermpc.graphs.examples import Example
-from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, NODE_TYPES, PERSONA, UTTERANCE
+from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, PERSONA, UTTERANCE, Schema
 from hetermpc.models.batch import DistinctTexts, Source, indices
 from hetermpc.models.layout import Layout, Link
 from hetermpc.models.parents import Candidates
@@ -49,10 +49,11 @@ def graph_inputs(
     sentence: Callable[[str, int | None], Tokens],
     personas: PersonaIndex,
     config: TrainConfig,
+    schema: Schema,
 ) -> tuple[Source, Nodes]:
     """`message_tokens` follows the examples' contexts, end to end. `sentence` tokenises any other text."""
-    built, distinct = build_graph(examples, config.latent_relations), DistinctTexts()
-    nodes = [(kind, *node) for kind in NODE_TYPES for node in built.nodes[kind]]
+    built, distinct = build_graph(examples, schema), DistinctTexts()
+    nodes = [(kind, *node) for kind in schema.node_types for node in built.nodes[kind]]
     # The decoder reads the tokens of history and of messages, which come first among the texts, and then every node.
     history = {
         node: Link(owner, distinct.add(sentence(content, _HISTORY_TOKENS), DISCLOSURE), HISTORY_ROLES)
@@ -75,7 +76,9 @@ def graph_inputs(
             text_of[node] = distinct.add(sentence(text, None))
     texts = distinct.pack()
     node_texts = indices([text_of.get(node, len(texts.lengths)) for node in range(len(nodes))])
-    by_kind = dict(zip(NODE_TYPES, node_texts.split([len(built.nodes[kind]) for kind in NODE_TYPES]), strict=True))
+    by_kind = dict(
+        zip(schema.node_types, node_texts.split([len(built.nodes[kind]) for kind in schema.node_types]), strict=True)
+    )
 
     links, lengths, group_size, copies = list(read.values()), texts.lengths[:read_texts], _GROUP, None
     if config.fusion == "interleaved":  # the graph changes the tokens, so responses no longer share them
@@ -96,7 +99,7 @@ def graph_inputs(
         parts=[distinct.pack(part) for part in (slice(history_texts), slice(history_texts, None))]
         if history
         else [texts],
-        edges=Edges.of(built.graph),
+        edges=Edges.of(built.graph, schema),
         utterance_texts=by_kind[UTTERANCE],
         persona_texts=by_kind[PERSONA],
         disclosure_texts=by_kind[DISCLOSURE],

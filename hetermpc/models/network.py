@@ -64,9 +64,13 @@ class Network(Responder):
     ) -> Self:
         with torch.device("meta"):
             backbone = Transformer(Architecture(**description["architecture"]))
-        return cls(
-            config, backbone, Tokenizer.read(folder, SpecialTokens(**description["special_tokens"])), known_speakers
-        )
+        tokenizer = Tokenizer.read(folder, SpecialTokens(**description["special_tokens"]))
+        return cls(config, backbone, tokenizer, known_speakers, **cls.saved_arguments(config, description))
+
+    @classmethod
+    def saved_arguments(cls, config: TrainConfig, description: Mapping[str, Any]) -> dict[str, Any]:
+        """Further arguments of the constructor, from what a subclass added in `describe`."""
+        return {}
 
     def describe(self, folder: Path) -> dict[str, Any]:
         self.tokenizer.write(folder)

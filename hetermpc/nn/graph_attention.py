@@ -1,4 +1,4 @@
-"""Heterogeneous graph attention, from the equations of Mahajan and Shaikh's PersonaHeterMPC slides.
+"""Heterogeneous graph attention, from the equations of Mahajan and Shaikh's PersonaHeterMPC.
 
     k(s) = h_s W^K_type(s) + b      q(t) = h_t W^Q_type(t) + b      v(s) = h_s W^V_type(s) + b
     w(s, e, t) = k(s) W^ATT_e q(t)^T mu_e / sqrt(C)
@@ -8,24 +8,35 @@ Each head has its own W^ATT, W^MSG and mu. The softmax covers all of a node's in
 their relation.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import torch
 from torch import Tensor, nn
 
-from hetermpc.graphs.dgl_import import DGLGraph
-from hetermpc.graphs.schema import LATENT_RELATIONS, NODE_TYPES, RELATIONS
 from hetermpc.nn.edge_attention import EdgeIndex, edge_attention, edge_weights
 from hetermpc.nn.fused_attention import fused_edge_attention
 from hetermpc.nn.grouped import grouped_product
 
 NodeStates = dict[str, Tensor]  # node type -> [N, D]
-_ALL_RELATIONS = (*RELATIONS, *LATENT_RELATIONS)
+Metadata = tuple[Sequence[str], Sequence[tuple[str, str, str]]]  # node types; (source, name, target) relations
+
+
+class Heterograph(Protocol):
+    """As much of a DGL graph as the layers need."""
+
+    def num_nodes(self, ntype: str) -> int: ...
+
+    def edges(self, *, etype: str) -> tuple[Tensor, Tensor]: ...
 
 
 @dataclass
 class Edges:
-    """A heterograph's edges as flat index tensors, which is all of it that goes to a device."""
+    """A heterograph's edges as flat index tensors, which is all of it that goes to a device.
+
+    A sender is a node together with a relation that it sends along: each has one key and one value.
+    """
 
     senders: Tensor  # those of each relation in turn, among the nodes of all types laid end to end
     sender_relations: Tensor  # the number of each one's relation
@@ -33,32 +44,36 @@ class Edges:
     index: EdgeIndex  # from those senders to the nodes of all types
 
     @classmethod
-    def of(cls, graph: DGLGraph) -> "Edges":
-        first_node, total = {}, 0
-        for kind in NODE_TYPES:
-            first_node[kind], total = total, total + graph.num_nodes(kind)
-        relations = [found for found in _ALL_RELATIONS if found.name in graph.etypes and graph.num_edges(found.name)]
-        pairs, senders, first_source = [torch.zeros(2, 0, dtype=torch.long)], [torch.zeros(0, dtype=torch.long)], 0
-        for relation in relations:
-            sources, targets = graph.edges(etype=relation.name)
-            nodes, sources = sources.unique(return_inverse=True)
-            pairs.append(torch.stack([sources + first_source, targets + first_node[relation.target]]))
-            senders.append(nodes + first_node[relation.source])
-            first_source += len(nodes)
-        sources, targets = torch.cat(pairs, 1)
-        groups = [(_ALL_RELATIONS.index(one), len(nodes)) for one, nodes in zip(relations, senders[1:], strict=True)]
+    def of(cls, graph: Heterograph, metadata: Metadata) -> "Edges":
+        node_types, relations = metadata
+        first_node, node_count = {}, 0
+        for kind in node_types:
+            first_node[kind] = node_count
+            node_count += graph.num_nodes(kind)
+        nothing = torch.zeros(0, dtype=torch.long)
+        senders, sources, targets = [nothing], [nothing], [nothing]
+        groups, sender_count = [], 0
+        for number, (source_type, name, target_type) in enumerate(relations):
+            source_nodes, target_nodes = graph.edges(etype=name)
+            if len(source_nodes):
+                sending_nodes, sender_of_edge = source_nodes.unique(return_inverse=True)
+                senders.append(sending_nodes + first_node[source_type])
+                sources.append(sender_of_edge + sender_count)
+                targets.append(target_nodes + first_node[target_type])
+                groups.append((number, len(sending_nodes)))
+                sender_count += len(sending_nodes)
         numbers, counts = torch.tensor(groups, dtype=torch.long).view(-1, 2).T
-        index = EdgeIndex.of(sources, targets, first_source, total)
+        index = EdgeIndex.of(torch.cat(sources), torch.cat(targets), sender_count, node_count)
         return cls(torch.cat(senders), numbers.repeat_interleave(counts), groups, index)
 
 
 class GraphAttention(nn.Module):
-    def __init__(self, width: int, heads: int, head_width: int, latent: bool = False, fused: bool = False) -> None:
-        """`latent` adds weights for the latent relations. `fused` uses the Triton kernels on a GPU."""
+    def __init__(self, metadata: Metadata, width: int, heads: int, head_width: int, fused: bool = False) -> None:
+        """`fused` uses the Triton kernels on a GPU."""
         super().__init__()
+        self.node_types, relations = metadata[0], len(metadata[1])
         self.heads, self.head_width, self.fused = heads, head_width, fused
-        self.project = nn.ModuleDict({kind: nn.Linear(width, 3 * heads * head_width) for kind in NODE_TYPES})
-        relations = len(_ALL_RELATIONS if latent else RELATIONS)
+        self.project = nn.ModuleDict({kind: nn.Linear(width, 3 * heads * head_width) for kind in self.node_types})
         # Random rotations keep the scale of keys and values, and tell relations apart from the first step.
         self.attention = nn.Parameter(_rotations(relations, heads, head_width))
         self.message = nn.Parameter(_rotations(relations, heads, head_width))
@@ -69,7 +84,8 @@ class GraphAttention(nn.Module):
         queries, keys, values = self._project(states, edges)
         attend = fused_edge_attention if self.fused and queries.is_cuda else edge_attention
         mixed = attend(queries, keys, values, edges.index).flatten(1)
-        return dict(zip(NODE_TYPES, mixed.split([len(states[kind]) for kind in NODE_TYPES]), strict=True))
+        counts = [len(states[kind]) for kind in self.node_types]
+        return dict(zip(self.node_types, mixed.split(counts), strict=True))
 
     def weights(self, states: NodeStates, edges: Edges) -> Tensor:
         """[E, H], by relation and then in the graph's own order of edges."""
@@ -78,7 +94,7 @@ class GraphAttention(nn.Module):
 
     def _project(self, states: NodeStates, edges: Edges) -> tuple[Tensor, Tensor, Tensor]:
         """The queries of all nodes, and the keys and values of each relation's senders: [any, H, C]."""
-        projected = torch.cat([self.project[kind](states[kind]) for kind in NODE_TYPES if len(states[kind])])
+        projected = torch.cat([self.project[kind](states[kind]) for kind in self.node_types if len(states[kind])])
         queries, sent = projected.unflatten(1, (-1, self.head_width)).split([self.heads, 2 * self.heads], 1)
         sent = sent.index_select(0, edges.senders)
         keys, values = sent.chunk(2, 1)

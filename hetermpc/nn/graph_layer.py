@@ -10,9 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hetermpc.graphs.schema import NODE_TYPES
 from hetermpc.nn.dropout import Dropout
-from hetermpc.nn.graph_attention import Edges, GraphAttention, NodeStates
+from hetermpc.nn.graph_attention import Edges, GraphAttention, Metadata, NodeStates
 
 
 def unit_scale(states: Tensor) -> Tensor:
@@ -21,13 +20,14 @@ def unit_scale(states: Tensor) -> Tensor:
 
 class GraphLayer(nn.Module):
     def __init__(
-        self, width: int, heads: int, head_width: int, rate: float = 0.0, latent: bool = False, fused: bool = False
+        self, metadata: Metadata, width: int, heads: int, head_width: int, rate: float = 0.0, fused: bool = False
     ) -> None:
         super().__init__()
+        node_types, _ = metadata
         self.dropout = Dropout(rate)
-        self.attention = GraphAttention(width, heads, head_width, latent, fused)
-        self.feed_forward = nn.ModuleDict({kind: _feed_forward(heads * head_width, width) for kind in NODE_TYPES})
-        self.compress = nn.ModuleDict({kind: _compression(width) for kind in NODE_TYPES})
+        self.attention = GraphAttention(metadata, width, heads, head_width, fused)
+        self.feed_forward = nn.ModuleDict({kind: _feed_forward(heads * head_width, width) for kind in node_types})
+        self.compress = nn.ModuleDict({kind: _compression(width) for kind in node_types})
 
     def weights(self, states: NodeStates, edges: Edges) -> Tensor:
         """[E, H] the attention on each edge."""

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from hetermpc.graphs.schema import Schema, new_schema
 from hetermpc.settings.fields import Settings, setting
 
 
@@ -21,4 +22,10 @@ class GraphSettings(Settings):
         "Weight of the response node in the decoder's output.  [default: 1 with personas or disclosures, else 0.2]",
     )
     latent_relations: bool = setting(False, "Join all messages and people by MADNet's latent relations.")
+    relations: str | None = setting(None, "Relations of your own to add to the graph, separated by commas.")
     link_weight: float = setting(0.5, "Weight of the loss for predicting which message is answered; 0 leaves it out.")
+
+    def new_schema(self) -> Schema:
+        """The schema of a model that starts now. A saved run has its own."""
+        custom = [name.strip() for name in self.relations.split(",")] if self.relations else []
+        return new_schema(self.latent_relations, custom)

@@ -1,7 +1,9 @@
 """`graph`: PersonaHeterMPC with persona and disclosure nodes. `base`: HeterMPC, the same without them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +12,7 @@ from torch.nn import functional
 from hetermpc.backbones.tokenizer import Tokenizer, Tokens
 from hetermpc.backbones.transformer import Transformer
 from hetermpc.graphs.examples import Example, Turn
+from hetermpc.graphs.schema import Schema, saved_schema
 from hetermpc.models.batch import Inputs
 from hetermpc.models.graph_encoder import GraphEncoder, GraphStates
 from hetermpc.models.graph_inputs import graph_inputs
@@ -27,15 +30,28 @@ class Graph(Network):
     reads_disclosures = reads_history = True
 
     def __init__(
-        self, config: TrainConfig, backbone: Transformer, tokenizer: Tokenizer, known_speakers: KnownSpeakers
+        self,
+        config: TrainConfig,
+        backbone: Transformer,
+        tokenizer: Tokenizer,
+        known_speakers: KnownSpeakers,
+        schema: Schema | None = None,
     ) -> None:
         super().__init__(config, backbone, tokenizer, known_speakers)
         self.personas = known_speakers.personas
-        self.graph = GraphEncoder(config, backbone, known_speakers.personas)
+        self.schema = schema or config.new_schema()
+        self.graph = GraphEncoder(config, backbone, known_speakers.personas, self.schema)
         has_history = config.history and config.task == "reply"  # its row is the last
         start = torch.tensor(list(STARTING_BIAS.values())[: None if has_history else -1])[:, None, None]
         self.role_bias = nn.Parameter(start.repeat(1, backbone.shape.decoder_layers, backbone.shape.heads))
         self.parents = ParentScorer(backbone.shape.width, config.context) if config.predicts_parents else None
+
+    @classmethod
+    def saved_arguments(cls, config: TrainConfig, description: Mapping[str, Any]) -> dict[str, Any]:
+        return {"schema": saved_schema(description, config.latent_relations)}
+
+    def describe(self, folder: Path) -> dict[str, Any]:
+        return super().describe(folder) | {"schema": self.schema.to_dict()}
 
     def message(self, turn: Turn) -> Tokens:
         return self.sentence(turn.text, self.max_input - 2 if self.config.task == "perspective" else None)
@@ -50,7 +66,7 @@ class Graph(Network):
     def inputs(self, examples: Sequence[Example]) -> Inputs:
         messages = [self.message(turn) for example in examples for turn in example.context]
         views = [self.as_graph(example) for example in examples]
-        source, nodes = graph_inputs(views, messages, self.sentence, self.personas, self.config)
+        source, nodes = graph_inputs(views, messages, self.sentence, self.personas, self.config, self.schema)
         return Inputs([source], [self.prefix(example.response) for example in examples], nodes)
 
     def graph_states(self, inputs: Inputs) -> GraphStates:

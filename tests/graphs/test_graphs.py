@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from support import chat_rows, thread
 
 import hetermpc
-from hetermpc.graphs import store as store_module
+from hetermpc.graphs import store_folder
 from hetermpc.graphs.batching import batches_by_length, shuffled_by_thread
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.dgl_import import DGLGraph
@@ -97,7 +97,7 @@ def test_a_failed_build_leaves_the_old_store_whole(tmp_path, monkeypatch):
         raise OSError("No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(store_module, "write_manifest", full_disk)
+        patch.setattr(store_folder, "write_manifest", full_disk)
         with pytest.raises(OSError, match="No space"):
             hetermpc.build_graphs(chat_rows(seed=1), tmp_path)
     with pytest.raises(hetermpc.InputError):

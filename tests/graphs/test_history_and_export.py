@@ -8,7 +8,7 @@ from support import run, run_json, thread
 import hetermpc
 from hetermpc.graphs.batching import packed_by_thread
 from hetermpc.graphs.build import build_graph
-from hetermpc.graphs.schema import LATENT_RELATIONS
+from hetermpc.graphs.schema import LATENT_RELATIONS, new_schema
 
 turns = st.tuples(st.sampled_from("xyz"), st.none() | st.integers(1, 12))
 
@@ -64,7 +64,7 @@ def test_unlinked_lines_of_a_test_log_are_history_for_the_test_alone(tmp_path):
 
 def test_latent_relations_join_exactly_what_the_others_leave_apart(graphs):
     for example in graphs["train"].examples(range(20)):
-        graph, last = build_graph([example], latent=True).graph, len(example.context)
+        graph, last = build_graph([example], new_schema(latent=True)).graph, len(example.context)
         pairs = {
             name: set(zip(*(ends.tolist() for ends in graph.edges(etype=name)), strict=True)) for name in graph.etypes
         }

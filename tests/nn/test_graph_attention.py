@@ -6,7 +6,7 @@ import torch
 from support import shake
 
 from hetermpc.graphs.dgl_import import heterograph
-from hetermpc.graphs.schema import NODE_TYPES, RELATIONS
+from hetermpc.graphs.schema import DEFAULT_SCHEMA, NODE_TYPES, RELATIONS
 from hetermpc.nn.edge_attention import EdgeIndex, edge_attention
 from hetermpc.nn.graph_attention import Edges, GraphAttention
 from hetermpc.nn.graph_layer import GraphLayer
@@ -27,7 +27,7 @@ def random_graph(seed, counts=(5, 3, 2, 2), absent=("address",), order=RELATIONS
 
 
 def per_edge_loop(layer, graph, states):
-    """The slides' equations, one edge and one head at a time."""
+    """PersonaHeterMPC's equations, one edge and one head at a time."""
 
     def project(part, kind, node, head):
         start = (part * HEADS + head) * HEAD_WIDTH
@@ -55,8 +55,8 @@ def per_edge_loop(layer, graph, states):
 @pytest.mark.parametrize("seed", range(4))
 def test_values_and_gradients_equal_a_per_edge_loop(seed):
     graph, states = random_graph(seed)
-    layer = shake(GraphAttention(WIDTH, HEADS, HEAD_WIDTH), 0.3)
-    fast, slow = layer(states, Edges.of(graph)), per_edge_loop(layer, graph, states)
+    layer = shake(GraphAttention(DEFAULT_SCHEMA, WIDTH, HEADS, HEAD_WIDTH), 0.3)
+    fast, slow = layer(states, Edges.of(graph, DEFAULT_SCHEMA)), per_edge_loop(layer, graph, states)
     torch.testing.assert_close(fast, slow)
     directions = {kind: torch.randn_like(output) for kind, output in fast.items()}
     leaves = [*states.values(), *layer.parameters()]
@@ -69,10 +69,10 @@ def test_values_and_gradients_equal_a_per_edge_loop(seed):
 
 def test_a_layer_follows_the_aggregation_and_compression_equations():
     graph, states = random_graph(0)
-    layer = shake(GraphLayer(WIDTH, HEADS, HEAD_WIDTH))
+    layer = shake(GraphLayer(DEFAULT_SCHEMA, WIDTH, HEADS, HEAD_WIDTH))
     normed = {kind: h / (h.square().mean(1, keepdim=True) + 1e-6).sqrt() for kind, h in states.items()}
     gathered = per_edge_loop(layer.attention, graph, normed)
-    for kind, output in layer(states, Edges.of(graph)).items():
+    for kind, output in layer(states, Edges.of(graph, DEFAULT_SCHEMA)).items():
         updated = layer.feed_forward[kind](gathered[kind]) + states[kind]
         before, after = layer.compress[kind].weight.split(WIDTH, 1)
         torch.testing.assert_close(output, states[kind] @ before.T + updated @ after.T + layer.compress[kind].bias)
@@ -80,7 +80,9 @@ def test_a_layer_follows_the_aggregation_and_compression_equations():
 
 def test_a_new_layer_is_the_identity():
     graph, states = random_graph(0)
-    torch.testing.assert_close(GraphLayer(WIDTH, HEADS, HEAD_WIDTH)(states, Edges.of(graph)), states)
+    torch.testing.assert_close(
+        GraphLayer(DEFAULT_SCHEMA, WIDTH, HEADS, HEAD_WIDTH)(states, Edges.of(graph, DEFAULT_SCHEMA)), states
+    )
 
 
 def test_weights_over_all_incoming_edges_sum_to_one_even_for_huge_scores():
@@ -92,9 +94,11 @@ def test_weights_over_all_incoming_edges_sum_to_one_even_for_huge_scores():
 
 
 def test_the_order_of_relations_does_not_matter():
-    layer = GraphAttention(WIDTH, HEADS, HEAD_WIDTH)
+    layer = GraphAttention(DEFAULT_SCHEMA, WIDTH, HEADS, HEAD_WIDTH)
     (first, states), (second, _) = random_graph(1), random_graph(1, order=RELATIONS[::-1])
-    torch.testing.assert_close(layer(states, Edges.of(first)), layer(states, Edges.of(second)))
+    torch.testing.assert_close(
+        layer(states, Edges.of(first, DEFAULT_SCHEMA)), layer(states, Edges.of(second, DEFAULT_SCHEMA))
+    )
 
 
 @pytest.mark.parametrize(
@@ -107,9 +111,9 @@ def test_the_order_of_relations_does_not_matter():
 )
 def test_nodes_without_incoming_edges_survive_stacked_layers(counts, absent):
     graph, inputs = random_graph(0, counts, absent)
-    states, layer = inputs, shake(GraphLayer(WIDTH, HEADS, HEAD_WIDTH))
+    states, layer = inputs, shake(GraphLayer(DEFAULT_SCHEMA, WIDTH, HEADS, HEAD_WIDTH))
     for _ in range(2):
-        states = layer(states, Edges.of(graph))
+        states = layer(states, Edges.of(graph, DEFAULT_SCHEMA))
     assert tuple(len(states[kind]) for kind in NODE_TYPES) == counts
     torch.cat(list(states.values())).square().sum().backward()
     assert all(h.grad.isfinite().all() and h.grad.any() for h in inputs.values() if len(h))
@@ -117,7 +121,7 @@ def test_nodes_without_incoming_edges_survive_stacked_layers(counts, absent):
 
 def test_autocast_stays_close_to_float32():
     graph, states = random_graph(0)
-    layer, edges = shake(GraphLayer(WIDTH, HEADS, HEAD_WIDTH)), Edges.of(graph)
+    layer, edges = shake(GraphLayer(DEFAULT_SCHEMA, WIDTH, HEADS, HEAD_WIDTH)), Edges.of(graph, DEFAULT_SCHEMA)
     with torch.autocast("cpu", torch.bfloat16):
         low = layer(states, edges)
     torch.testing.assert_close(low, layer(states, edges), atol=0.05, rtol=0.05)
