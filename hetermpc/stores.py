@@ -56,6 +56,7 @@ def build_graphs(
         valid=valid,
         test=test,
         author_files=config.task == "perspective",
+        format=config.format,
     )
     reading = Reading(config.format, column_mapping(column), subreddit_names(subreddit), asdict(config))
     listed, typed = names_to_exclude(exclude_speakers)

@@ -1,45 +1,63 @@
 """Which files under a folder or in a zip hold conversations."""
 
+import posixpath
+from collections.abc import Mapping
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.io.archives import File, files_under, folder_of
-from hetermpc.data_loaders.io.rows import TABLE_SUFFIXES, is_dump
-from hetermpc.data_loaders.readers import convokit, slack
-from hetermpc.data_loaders.readers.irc import LINKS_SUFFIX, LOG_SUFFIX, looks_like_log
+from hetermpc.data_loaders.inputs.formats import READERS, recognised_format
+from hetermpc.data_loaders.io.archives import File, files_under
+from hetermpc.data_loaders.io.preview import Preview
+from hetermpc.data_loaders.readers.irc import log_of
+
+Parts = tuple[str, ...]  # a file's path within the folder or zip
+ABOUT_PEOPLE = ("speakers.", "histories.")
 
 
-def find_files(path: Path, text_files: bool = False) -> dict[tuple[str, ...], File]:
+def find_files(path: Path, text_files: bool = False, format: str | None = None) -> dict[Parts, File]:
     """`path` itself, or the conversation files at any depth under it, by the parts of their paths within it."""
     if not path.exists():
         raise InputError(f"{path}: no such file or folder. Check the path.")
     if not path.is_dir() and path.suffix.lower() != ".zip":
-        return {(): _log_of(path)}
+        return {(): log_of(path)}
     files = files_under(path)
-    # The other files of these exports describe people and channels. Their readers open those that they need.
-    exports = {
-        parts[:-1] for parts in files if parts[-1] in convokit.UTTERANCE_FILES and convokit.is_export(files[parts])
-    }
-    workspaces = {parts[:-2] for parts in files if len(parts) > 1 and slack.is_day(files[parts])}
-    found = {}
+    formats = {parts: recognised_format(Preview(file)) for parts, file in files.items()}
+    patterns = _companion_patterns(formats)
+    takes_all = format is not None and READERS.require(format).recognises is None
+    wanted = {}
     for parts, file in files.items():
-        name = file.name.lower()
-        if parts[:-1] in exports:
-            wanted = name in convokit.UTTERANCE_FILES
-        elif parts[:-1] in workspaces and name.endswith(".json") and not name.startswith(("speakers.", "histories.")):
-            wanted = slack.is_day(file)
-        elif name.endswith((".txt", ".log")) and not name.endswith((LOG_SUFFIX, LINKS_SUFFIX)):
-            wanted = (text_files and name.endswith(".txt")) or looks_like_log(file)
+        owners = _owners(parts, patterns)
+        if owners and file.name.lower().startswith(ABOUT_PEOPLE):
+            is_wanted = "convokit" not in owners
+        elif owners:
+            is_wanted = formats[parts] in owners
         else:
-            wanted = is_dump(file) or name.endswith((*TABLE_SUFFIXES, LOG_SUFFIX, LINKS_SUFFIX))
-        if wanted:
-            found[*parts[:-1], _log_of(file).name] = _log_of(file)
-    if not found:
+            is_text = text_files and file.suffix.lower() == ".txt"
+            is_wanted = takes_all or is_text or formats[parts] is not None or Preview(file).is_table
+        if is_wanted:
+            wanted[parts] = file
+    if not wanted:
         raise InputError(f"{path}: no conversation files in it. See docs/formats.md for what is read.")
-    return found
+    return wanted
 
 
-def _log_of(file: File) -> File:
-    """An IRC log, given either file of the pair."""
-    is_links = file.name.endswith(LINKS_SUFFIX)
-    return folder_of(file) / (file.name.removesuffix(LINKS_SUFFIX) + LOG_SUFFIX) if is_links else file
+def _companion_patterns(formats: Mapping[Parts, str | None]) -> dict[str, set[tuple[str, str]]]:
+    """For each folder, the (format, pattern) pairs of the exports whose other files lie under it."""
+    patterns: dict[str, set[tuple[str, str]]] = {}
+    for folder, name in {(parts[:-1], name) for parts, name in formats.items() if name}:
+        for pattern in READERS[name].companions:
+            depth = len(folder) - pattern.count("../")
+            if depth >= 0:
+                patterns.setdefault("/".join(folder[:depth]), set()).add((name, pattern.replace("../", "")))
+    return patterns
+
+
+def _owners(parts: Parts, patterns: Mapping[str, set[tuple[str, str]]]) -> set[str]:
+    """The formats of the exports that count this file among their own."""
+    return {
+        name
+        for depth in range(len(parts))
+        for name, pattern in patterns.get("/".join(parts[:depth]), ())
+        if fnmatchcase(posixpath.join(*parts[depth:]), pattern)
+    }

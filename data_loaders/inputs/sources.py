@@ -38,6 +38,7 @@ def sort_sources(
     valid: Source = None,
     test: Source = None,
     author_files: bool = False,
+    format: str | None = None,
 ) -> Sources:
     """Each file is read once. Those called `speakers.*` or `histories.*` need no option, nor do `author_files`."""
     found = Sources(speakers=as_table(speakers))
@@ -50,7 +51,7 @@ def sort_sources(
             if not isinstance(table, Path):
                 found.tables[split].append(table)
                 continue
-            for file, folder_split in _files_with_splits(table, test is not None, author_files):
+            for file, folder_split in _files_with_splits(table, test is not None, author_files, format):
                 name, real = file.name.lower().partition(".")[0], _real(file)
                 if real in described:
                     continue
@@ -78,9 +79,11 @@ def _flatten(source: Source) -> list[Table]:
     return [as_table(source)]
 
 
-def _files_with_splits(path: Path, has_test: bool, text_files: bool) -> list[tuple[File, str | None]]:
+def _files_with_splits(
+    path: Path, has_test: bool, text_files: bool, format: str | None
+) -> list[tuple[File, str | None]]:
     """Subfolders and files named for a split are honoured. A lone `dev` is what results are reported on: `test`."""
-    files = find_files(path, text_files)
+    files = find_files(path, text_files, format)
     tops = [parts[0].lower().partition(".")[0] if parts else "" for parts in files]
     names: dict[str, str | None] = {**SPLIT_NAMES, "train": None}
     if "test" not in tops and not has_test:

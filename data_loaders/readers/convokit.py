@@ -6,6 +6,7 @@ from typing import Any
 
 from hetermpc.data_loaders.io.archives import File, folder_of
 from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.preview import Preview
 from hetermpc.data_loaders.io.rows import cell_text, first_of
 from hetermpc.data_loaders.io.times import parse_time
 from hetermpc.data_loaders.reading import Reading, expecting
@@ -16,8 +17,12 @@ from hetermpc.data_loaders.threads.repair import add_message, by_time
 UTTERANCE_FILES = ("utterances.jsonl", "utterances.json")
 
 
-def is_export(utterances: File) -> bool:
-    return any((folder_of(utterances) / name).exists() for name in ("index.json", "corpus.json", "conversations.json"))
+def recognises(preview: Preview) -> bool:
+    if preview.file is None or preview.name not in UTTERANCE_FILES:
+        return False
+    return any(
+        (folder_of(preview.file) / name).exists() for name in ("index.json", "corpus.json", "conversations.json")
+    )
 
 
 def read_convokit(files: Sequence[File], reading: Reading) -> Iterator[Conversation]:

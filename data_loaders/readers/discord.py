@@ -6,6 +6,7 @@ from typing import Any
 
 from hetermpc.data_loaders.io.archives import File
 from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.preview import Preview
 from hetermpc.data_loaders.io.rows import cell_text
 from hetermpc.data_loaders.io.times import parse_time
 from hetermpc.data_loaders.people.names import PLACEHOLDER
@@ -15,6 +16,11 @@ from hetermpc.data_loaders.threads.links import link_conversation, untangle
 
 _RAW_MENTION = re.compile(r"<@!?(\d+)>")  # as exported with `--markdown false`
 _DELETED_NAMES = ("Deleted User", "Unknown")  # every deleted account shares one id and one of these
+COMPANIONS = ("*_Files/*",)
+
+
+def recognises(preview: Preview) -> bool:
+    return "channel" in preview.record and "messages" in preview.record
 
 
 def read_discord(files: Sequence[File], reading: Reading) -> Iterator[Conversation]:

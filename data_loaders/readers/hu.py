@@ -7,6 +7,7 @@ from typing import Any
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.archives import File
 from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.preview import Preview
 from hetermpc.data_loaders.io.rows import cell_text
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import Conversation, Message, Tally
@@ -14,6 +15,10 @@ from hetermpc.data_loaders.records import Conversation, Message, Tally
 FIELDS = ("context", "answer", "relation_at", "ctx_spk", "ctx_adr", "ans_idx", "ans_spk", "ans_adr")
 UNKNOWN = -1
 _STRAY_DIGIT = re.compile(r"\s[01]$")  # some releases glued a label to the text
+
+
+def recognises(preview: Preview) -> bool:
+    return "context" in preview.record and "text" not in preview.record
 
 
 def read_hu(files: Sequence[File], reading: Reading) -> Iterator[Conversation]:

@@ -2,15 +2,14 @@
 
 import re
 from collections.abc import Container, Iterator, Sequence
-from contextlib import suppress
 from datetime import UTC, datetime
-from itertools import islice
 from pathlib import PurePath
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.archives import File, folder_of
 from hetermpc.data_loaders.io.files import read_lines
-from hetermpc.data_loaders.io.rows import cell_text, container_of
+from hetermpc.data_loaders.io.preview import Preview
+from hetermpc.data_loaders.io.rows import cell_text
 from hetermpc.data_loaders.lexicon import ordinary_words
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import Conversation, Message, Tally
@@ -19,6 +18,7 @@ from hetermpc.data_loaders.threads.components import connected_groups
 from hetermpc.data_loaders.threads.links import untangle
 
 LOG_SUFFIX, LINKS_SUFFIX = ".ascii.txt", ".annotation.txt"
+COMPANIONS = ("*.annotation.txt", "*.raw.txt", "*.tok.txt")
 
 _DATE = r"\d{4}-\d\d-\d\d"
 # A time, with or without brackets, a channel and a date; then `<nick> text`, `* nick text`, or WeeChat's two tabs.
@@ -32,12 +32,20 @@ _NICK = re.compile(r"[^\s:,;<>@!?.()'\"]+")
 _HOUR = 3600
 
 
-def looks_like_log(file: File) -> bool:
-    if container_of(file) != "delimited" or {".csv", ".tsv"} & {*PurePath(file.name.lower()).suffixes}:
+def recognises_annotated(preview: Preview) -> bool:
+    return preview.name.endswith(LOG_SUFFIX)
+
+
+def recognises_raw(preview: Preview) -> bool:
+    if preview.is_json or {".csv", ".tsv"} & {*PurePath(preview.name).suffixes}:
         return False
-    with suppress(InputError):  # a stray text file in any encoding is no reason to stop
-        return any(_MESSAGE.fullmatch(line.rstrip()) for line in islice(read_lines(file), 200))
-    return file.suffix.lower() == ".log"
+    return any(_MESSAGE.fullmatch(line.rstrip()) for line in preview.lines[:200])
+
+
+def log_of(file: File) -> File:
+    """An annotated log, given either file of the pair. Any other file is returned as it is."""
+    is_links = file.name.endswith(LINKS_SUFFIX)
+    return folder_of(file) / (file.name.removesuffix(LINKS_SUFFIX) + LOG_SUFFIX) if is_links else file
 
 
 def read_raw(logs: Sequence[File], reading: Reading) -> Iterator[Conversation]:

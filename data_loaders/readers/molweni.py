@@ -5,11 +5,17 @@ from typing import Any
 
 from hetermpc.data_loaders.io.archives import File
 from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.preview import Preview
 from hetermpc.data_loaders.io.rows import cell_text
 from hetermpc.data_loaders.reading import Reading, expecting
 from hetermpc.data_loaders.records import Conversation, Message, Tally
 
 _WHAT = "a Molweni dialogue"
+
+
+def recognises(preview: Preview) -> bool:
+    wrapped = preview.record.get("data")
+    return "edus" in preview.record or (isinstance(wrapped, dict) and "dialogues" in wrapped)
 
 
 def read_molweni(files: Sequence[File], reading: Reading) -> Iterator[Conversation]:

@@ -9,6 +9,7 @@ from typing import Any
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.archives import File
 from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.preview import Preview
 from hetermpc.data_loaders.io.rows import Table, cell_text, container_of, optional_text, read_rows
 from hetermpc.data_loaders.io.times import LAST_SECOND, parse_time
 from hetermpc.data_loaders.reading import Reading
@@ -16,6 +17,11 @@ from hetermpc.data_loaders.records import DELETED, Conversation, Message
 from hetermpc.data_loaders.threads.repair import add_message
 
 _ESCAPED = re.compile(r"&(?:amp|lt|gt);")
+
+
+def recognises(preview: Preview) -> bool:
+    signs = (("link_id", "body"), ("id", "title", "selftext"), ("id", "title", "subreddit"))
+    return any(preview.has_fields(*sign) for sign in signs)
 
 
 def read_reddit(tables: Sequence[Table], reading: Reading) -> Iterator[Conversation]:

@@ -3,11 +3,11 @@
 import html
 import re
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from typing import Any
 
 from hetermpc.data_loaders.io.archives import File, folder_of
 from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.preview import Preview
 from hetermpc.data_loaders.io.rows import cell_text
 from hetermpc.data_loaders.people.names import PLACEHOLDER
 from hetermpc.data_loaders.reading import Reading, expecting
@@ -20,10 +20,11 @@ _ADDRESS = re.compile(r"^(?:<@[^>]+>[\s:,]*)+(?=[^\s:,])")
 _MARKUP = re.compile(r"<([#!]?)([^<>|]*)(?:\|([^<>]*))?>")
 _SPOKEN = (None, "thread_broadcast", "reply_broadcast", "file_share", "me_message", "bot_message")
 _WHAT = "a Slack message"
+COMPANIONS = ("../*.json",)
 
 
-def is_day(file: File) -> bool:
-    return bool(_DAY.fullmatch(file.name)) and all("ts" in record for _, record in islice(read_json_records(file), 1))
+def recognises(preview: Preview) -> bool:
+    return bool(_DAY.fullmatch(preview.name)) and ("ts" in preview.record or not preview.record)
 
 
 def read_slack(days: Sequence[File], reading: Reading) -> Iterator[Conversation]:

@@ -4,10 +4,9 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.inputs.formats import READERS
 from hetermpc.data_loaders.records import DEFAULT_DISCLOSURES, DEFAULT_EMBEDDER
 from hetermpc.settings.fields import TASKS, Settings, setting
-
-FORMATS = ("plain", "slides", "reddit", "convokit", "slack", "discord", "irc", "irc-raw", "molweni", "hu")
 
 
 def task_setting(task: str, default: Any, help: str, **rules: Any) -> Any:
@@ -30,7 +29,7 @@ class BuildConfig(Settings):
     )
 
     format: str | None = task_setting(
-        "reply", None, "the format of every input.  [default: found from each file]", choices=FORMATS
+        "reply", None, "the format of every input.  [default: found from each file]", choices=READERS
     )
     keep_bots: bool = task_setting("reply", False, "learn from bots' messages, which are otherwise only context.")
     merge_turns: bool | None = task_setting(

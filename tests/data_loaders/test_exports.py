@@ -13,8 +13,6 @@ from hypothesis import strategies as st
 from support import SHARED_DATA, needs_real_data, records_read, run, said, write_csv, write_json
 
 import hetermpc
-from hetermpc.data_loaders.inputs.formats import READERS
-from hetermpc.settings.building import FORMATS
 
 POST = {
     "id": "p1",
@@ -55,10 +53,6 @@ PACKERS = {"": bytes, ".jsonl": bytes, ".gz": gzip.compress, ".bz2": bz2.compres
 
 def zipped(folder):
     return shutil.make_archive(str(folder), "zip", folder.parent, folder.name)
-
-
-def test_every_format_has_a_reader():
-    assert set(FORMATS) == set(READERS)
 
 
 @pytest.mark.parametrize("suffix", PACKERS)
