@@ -10,6 +10,7 @@ from support import SMALL, chat_rows, run, run_json, thread, write_csv
 
 import hetermpc
 from hetermpc.cli import main
+from hetermpc.settings.decoding import RECOMMENDED_DECODING
 
 MESSAGES = [
     {"id": "m1", "speaker": "ana", "text": "rain today", "persona": "conservative expressor"},
@@ -120,7 +121,8 @@ def test_users_text_stays_text_in_the_terminal(trained, tmp_path):
 
 def test_respond_equals_generate_on_the_same_conversation(trained):
     rows = [row | {"split": "test"} for row in chat_rows(1, seed=5, longest=14)]
-    expected = [record["response"] for record in trained.generate(hetermpc.build_graphs(rows)["test"])]
+    split = hetermpc.build_graphs(rows)["test"]
+    expected = [record["response"] for record in trained.generate(split, **RECOMMENDED_DECODING)]
     for count, row in enumerate(rows[1:], 1):
         response = trained.respond(pd.DataFrame(rows[:count]), row["speaker"], row["reply_to"], persona=row["persona"])
         assert response == expected[count - 1]

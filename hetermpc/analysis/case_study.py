@@ -15,7 +15,7 @@ from hetermpc.graphs.store import GraphStore
 from hetermpc.graphs.typed import as_list
 from hetermpc.inference.model import Model
 from hetermpc.reports.pages import save_study
-from hetermpc.settings.decoding import Decoding
+from hetermpc.settings.decoding import ReadableDecoding
 from hetermpc.stores import training_graphs
 
 _CANDIDATES = 200  # examples looked at when the choice is ours
@@ -50,7 +50,7 @@ def case_study(
     has_personas = model.network.reads_personas and not model.personas.is_empty
     if swap_persona or swap_addressee or not (has_personas or html or graphml or speaker):
         model.require_personas()
-    settings = Decoding.of(decoding)
+    settings = ReadableDecoding.of(decoding)
     own, addressees = ([model.personas.parse(value) for value in as_list(v)] for v in (swap_persona, swap_addressee))
     if source is None:
         source = training_graphs(model.origin.path, model.origin.fingerprint)

@@ -10,7 +10,7 @@ from hetermpc.cli.loading import chosen_model, graphs_option, run_options
 from hetermpc.cli.options import PATH, json_option, options_of, show, typed
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.runtime.progress import log
-from hetermpc.settings.decoding import Decoding
+from hetermpc.settings.decoding import ReadableDecoding
 
 
 @click.command("case-study")
@@ -31,7 +31,7 @@ from hetermpc.settings.decoding import Decoding
 @click.option("--graphml", type=PATH, help="Also save the graph, with its attention.")
 @run_options
 @graphs_option
-@options_of(Decoding)
+@options_of(ReadableDecoding)
 @json_option
 def case_study(file: Path | None, graphs: Path | None, as_json: bool, **options: Any) -> None:
     """Show how one response changes with the persona.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from hetermpc.graphs.split import Split
+from hetermpc.inference.likelihood import token_and_byte_losses
 from hetermpc.inference.perspectives import PerspectivePredictor
-from hetermpc.inference.predictor import summed_losses
 from hetermpc.inference.replies import ReplyPredictor
 from hetermpc.runtime.heap import reusing_memory
 from hetermpc.settings.decoding import Decoding
@@ -17,13 +17,14 @@ class Model(ReplyPredictor, PerspectivePredictor):
     def __repr__(self) -> str:
         return f"Model({self.config.task}, {self.config.variant}, {self.config.backbone}, {self.hardware})"
 
-    def generate(self, split: Split, **decoding: Any) -> list[dict[str, Any]]:
+    def generate(self, split: Split | str, **decoding: Any) -> list[dict[str, Any]]:
         """A record for each example of the split, in its order."""
         return self.records(split, Decoding.of(decoding))
 
     @reusing_memory()
-    def records(self, split: Split, decoding: Decoding, scored: bool = False) -> list[dict[str, Any]]:
-        """`scored` adds the `loss` and the number of `tokens` of each real response, from the same encoding."""
+    def records(self, split: Split | str, decoding: Decoding, scored: bool = False) -> list[dict[str, Any]]:
+        """`scored` adds each real response's `loss` and `tokens`, and `byte_loss` and `bytes`, from one encoding."""
+        split = self.split(split)
         records: dict[int, dict[str, Any]] = {}
         for indices, examples in self.batches(split, max(1, decoding.batch_size // decoding.beams), "Generating"):
             with self.inference():
@@ -31,8 +32,9 @@ class Model(ReplyPredictor, PerspectivePredictor):
                 columns: dict[str, Sequence[Any]] = {"response": read.respond(decoding)}
                 columns |= self.verdict_columns(read, examples, columns["response"])
                 if scored:
-                    targets = list(map(self.network.target, examples))
-                    columns |= {"loss": summed_losses(read, targets).tolist(), "tokens": list(map(len, targets))}
+                    loss, tokens, byte_loss, size = token_and_byte_losses(self.network, read, examples).T
+                    columns |= {"loss": loss.tolist(), "tokens": tokens.astype(int).tolist()}
+                    columns |= {"byte_loss": byte_loss.tolist(), "bytes": size.astype(int).tolist()}
             for place, (index, example) in enumerate(zip(indices, examples, strict=True)):
                 records[index] = {
                     "id": example.response.id,

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,16 @@ import torch
 
 from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.records import SPLITS
 from hetermpc.eval.measures import perplexity_of
 from hetermpc.graphs.batching import context_lengths, cut
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
+from hetermpc.graphs.store import GraphStore
 from hetermpc.graphs.typed import as_list
-from hetermpc.models.responder import EncodedBatch, KnownSpeakers, Responder
+from hetermpc.inference.likelihood import summed_losses, token_and_byte_losses
+from hetermpc.inference.origin import Origin
+from hetermpc.models.responder import KnownSpeakers, Responder
 from hetermpc.runtime.devices import Hardware
 from hetermpc.runtime.heap import reusing_memory
 from hetermpc.runtime.progress import log, progress
@@ -24,15 +29,6 @@ from hetermpc.settings.decoding import Decoding
 from hetermpc.settings.training import TrainConfig
 
 SCORING_BATCH = 64
-
-
-@dataclass(frozen=True)
-class Origin:
-    """The graph store that a model was trained on."""
-
-    path: str | None
-    fingerprint: str
-    settings: dict[str, Any]
 
 
 class Predictor:
@@ -55,20 +51,89 @@ class Predictor:
         self.path: Path | None = None  # of its run folder
         self.metrics: dict[str, Any] | None = None  # of its training, once that has finished
 
-    def perplexity(self, split: Split) -> float:
-        """Over the responses' tokens and end tokens: never a prefix, never padding."""
+    @cached_property
+    def graphs(self) -> GraphStore:
+        """The graph store that this model was trained on. Assign another to ask about its splits and people."""
+        return self.origin.open()
+
+    def split(self, split: Split | str) -> Split:
+        """A split of the model's own graph store.
+
+        Args:
+            split: `"train"`, `"valid"` or `"test"`. A `Split` is returned as it is.
+
+        Returns:
+            The split, which can be sliced.
+
+        Example:
+            >>> model.perplexity(model.split("valid")[:100])
+        """
+        if isinstance(split, Split):
+            return split
+        if split not in SPLITS:
+            raise InputError(f"No split {split!r}. Choose from {', '.join(SPLITS)}.")
+        return self.graphs[split]
+
+    def perplexity(self, split: Split | str) -> float:
+        """The perplexity of the real responses, over their tokens and end tokens.
+
+        Args:
+            split: A split, or its name.
+
+        Returns:
+            The perplexity. It compares only between models with the same tokenizer and `max_tokens`.
+
+        Example:
+            >>> model.perplexity("test")
+        """
         return perplexity_of(*self.losses(split).sum(0))
 
     @reusing_memory()
-    def losses(self, split: Split) -> np.ndarray:
-        """[examples, 2] each real response's negative log-likelihood, and its number of tokens."""
+    def losses(self, split: Split | str) -> np.ndarray:
+        """What perplexity is made of.
+
+        Args:
+            split: A split, or its name.
+
+        Returns:
+            An array of [examples, 2]: each real response's negative log-likelihood in nats, and its number of tokens.
+
+        Example:
+            >>> nats, tokens = model.losses("test").T
+        """
+        split = self.split(split)
         losses = np.zeros((len(split), 2))
         for indices, examples in self.batches(split, SCORING_BATCH, "Scoring"):
             losses[indices] = self.losses_of(examples)
         return losses
 
+    @reusing_memory()
+    def byte_losses(self, split: Split | str) -> np.ndarray:
+        """What bits per byte is made of. It depends on neither the tokenizer nor `max_tokens`.
+
+        Each real response's first 250 characters are scored, and its end, as one byte, if that is all of it. A
+        tokenizer that has an unknown token, or ignores case, is charged for spelling out what it loses.
+
+        Args:
+            split: A split, or its name.
+
+        Returns:
+            An array of [examples, 2]: the negative log-likelihood in nats, and the number of UTF-8 bytes.
+
+        Example:
+            >>> nats, size = model.byte_losses("test").sum(0)
+            >>> nats / size / math.log(2)
+        """
+        split = self.split(split)
+        losses = np.zeros((len(split), 2))
+        for indices, examples in self.batches(split, SCORING_BATCH, "Scoring"):
+            with self.inference():
+                encoded = self.network.read(examples, self.hardware)
+                losses[indices] = token_and_byte_losses(self.network, encoded, examples)[:, 2:]
+        return losses
+
     def losses_of(self, examples: Sequence[Example]) -> np.ndarray:
-        """The same for one batch of examples."""
+        """`losses` for one batch of examples."""
         targets = list(map(self.network.target, examples))
         with self.inference():
             return np.column_stack(
@@ -80,9 +145,9 @@ class Predictor:
         with self.inference():
             return self.network.read(examples, self.hardware).respond(decoding)
 
-    def examples(self, split: Split, indices: Sequence[int] | None = None) -> list[Example]:
+    def examples(self, split: Split | str, indices: Sequence[int] | None = None) -> list[Example]:
         """The split's examples, with as much context and auxiliary text as this model reads."""
-        return self.network.examples(split, indices)
+        return self.network.examples(self.split(split), indices)
 
     def batch(self, examples: Sequence[Example], targets: Sequence[Tokens] | None = None) -> tuple[Any, Any]:
         """The network's arguments, on its device, for scoring `targets` or else the gold responses."""
@@ -116,12 +181,31 @@ class Predictor:
                 yield indices, self.examples(split, indices)
 
     @contextmanager
+    def exact(self) -> Iterator[None]:
+        """Compute in float32 for a while, since bfloat16's rounding is as large as a small effect.
+
+        Returns:
+            A context manager. The model's own precision is back when it ends.
+
+        Example:
+            >>> with model.exact():
+            ...     model.losses("test")
+        """
+        hardware = self.hardware
+        tensors = (*self.network.parameters(), *self.network.buffers())
+        halved = [tensor for tensor in tensors if tensor.dtype == torch.bfloat16]
+        try:
+            self.hardware = replace(hardware, bfloat16=False)
+            for tensor in halved:
+                tensor.data = tensor.data.float()
+            yield
+        finally:
+            self.hardware = hardware
+            for tensor in halved:
+                tensor.data = tensor.data.bfloat16()
+
+    @contextmanager
     def inference(self) -> Iterator[None]:
         self.network.eval()
         with torch.no_grad(), self.hardware.autocast():
             yield
-
-
-def summed_losses(read: EncodedBatch, targets: Sequence[Tokens]) -> np.ndarray:
-    starts = np.cumsum([0, *map(len, targets[:-1])])
-    return np.add.reduceat(read.token_losses(targets).cpu().double().numpy(), starts)

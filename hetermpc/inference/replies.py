@@ -9,7 +9,7 @@ from hetermpc.data_loaders.inputs.sources import Source
 from hetermpc.graphs.typed import TypedConversation, as_list
 from hetermpc.inference.predictor import Predictor
 from hetermpc.runtime.progress import log
-from hetermpc.settings.decoding import Decoding
+from hetermpc.settings.decoding import ReadableDecoding
 
 
 class ReplyPredictor(Predictor):
@@ -32,7 +32,7 @@ class ReplyPredictor(Predictor):
         `messages` is one conversation in the plain format: a list of dicts, a DataFrame or a file.
         With `choose_parent`, the model decides which message is answered. A persona replaces those attributes that
         it names. `history` is what the speaker said in other conversations, latest first. `decoding` takes the
-        settings of `Decoding`.
+        settings of `ReadableDecoding`.
         """
         self.require_task("reply")
         conversation = self.typed(messages)
@@ -49,7 +49,7 @@ class ReplyPredictor(Predictor):
             if value:
                 self.require_personas()
                 example = example.swap_persona(self.personas.parse(value), of_addressee)
-        return self.respond_to([example], Decoding.of(decoding))[0]
+        return self.respond_to([example], ReadableDecoding.of(decoding))[0]
 
     def whom_to_answer(self, messages: Source, speaker: str) -> dict[str, float]:
         """The ids of the latest messages, each with the probability that `speaker` answers it, likeliest first."""

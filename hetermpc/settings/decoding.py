@@ -1,6 +1,6 @@
 """How responses are decoded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from hetermpc.data_loaders.errors import InputError
@@ -37,3 +37,16 @@ class Decoding(Settings):
             raise InputError("temperature applies to sampling. Add top_p or top_k.")
         if self.min_new_tokens > self.max_new_tokens:
             raise InputError(f"min_new_tokens is above max_new_tokens ({self.max_new_tokens}). Raise the second.")
+
+
+def _with_default(name: str, default: Any) -> Any:
+    """The same setting as `Decoding`'s, with another default."""
+    return field(default=default, metadata=Decoding.__dataclass_fields__[name].metadata)
+
+
+@dataclass(frozen=True)
+class ReadableDecoding(Decoding):
+    """The default wherever a person reads the output. Greedy decoding alone gives stock phrases and copies."""
+
+    guidance: float = _with_default("guidance", RECOMMENDED_DECODING["guidance"])
+    no_copy_ngram: int = _with_default("no_copy_ngram", RECOMMENDED_DECODING["no_copy_ngram"])
