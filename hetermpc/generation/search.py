@@ -1,34 +1,14 @@
 """Greedy decoding, sampling and beam search. Each returns the tokens of every response, without the end token."""
 
+import math
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import torch
 from torch import Tensor
 
-from hetermpc.data_loaders.errors import InputError
-from hetermpc.generation.rules import Rules, continuations, sample, sampling_draws
-from hetermpc.generation.stepper import GuidedStepper, Stepper
-from hetermpc.settings.decoding import Decoding
-
-if TYPE_CHECKING:
-    from hetermpc.models.encoded import Encoded
-
-
-def search(encoded: "Encoded", decoding: Decoding) -> list[list[int]]:
-    network, inputs, shape = encoded.network, encoded.inputs, encoded.network.backbone.shape
-    if decoding.max_new_tokens > (room := shape.max_positions - max(map(len, inputs.prefixes))):
-        raise InputError(f"max_new_tokens is {decoding.max_new_tokens}, but this backbone has room for {room}.")
-    unspeakable = torch.tensor(network.tokenizer.unspeakable(shape.vocabulary), dtype=torch.long)
-    rules = Rules(decoding, network.end_token, encoded.hardware.move(unspeakable))
-    if size := decoding.no_copy_ngram:
-        read = ((*(turn.text for turn in one.context), *one.history) for one in encoded.examples)
-        rules.copyable = [continuations(map(network.tokenize, texts), size) for texts in read]
-    length = decoding.max_new_tokens
-    stepper = GuidedStepper(encoded, length, decoding.guidance) if decoding.guidance else Stepper(encoded, length)
-    if decoding.beams > 1:
-        return beam_search(stepper, rules)
-    return single_search(stepper, rules, sampling_draws(encoded.examples, decoding) if decoding.samples else None)
+from hetermpc.generation.rules import Rules
+from hetermpc.generation.sampling import sample
+from hetermpc.generation.stepper import Stepper
 
 
 def single_search(stepper: Stepper, rules: Rules, draws: Tensor | None = None) -> list[list[int]]:
@@ -65,6 +45,7 @@ def beam_search(stepper: Stepper, rules: Rules) -> list[list[int]]:
                 (totals[row] + score, row, token)
                 for row in rows
                 for score, token in zip(best_scores[row], best_tokens[row], strict=True)
+                if score > -math.inf
             ]
             candidates.sort(key=lambda candidate: -candidate[0])
             for total, row, token in candidates[:beams]:
@@ -79,4 +60,4 @@ def beam_search(stepper: Stepper, rules: Rules) -> list[list[int]]:
         totals = [total for total, _, _ in survivors]
         histories = [[*histories[row], token] for _, row, token in survivors]
         stepper.advance([row for _, row, _ in survivors], [token for _, _, token in survivors])
-    return [max(found, key=lambda hypothesis: hypothesis[0])[1] for found in ended]
+    return [max(hypotheses, key=lambda hypothesis: hypothesis[0])[1] for hypotheses in ended]

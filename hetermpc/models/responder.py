@@ -4,17 +4,17 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar, Protocol, Self
+from typing import Any, ClassVar, Self
 
 from torch import Tensor, nn
 
-from hetermpc.backbones.tokenizer import Tokens
+from hetermpc.backbones.tokenizer import Tokenizer, Tokens
 from hetermpc.data_loaders.perspective.verdicts import verdict_first
+from hetermpc.generation.batch import EncodedBatch
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
 from hetermpc.models.persona_index import PersonaIndex
 from hetermpc.runtime.devices import Hardware
-from hetermpc.settings.decoding import Decoding
 from hetermpc.settings.training import TrainConfig
 
 
@@ -26,16 +26,9 @@ class KnownSpeakers:
     authors: list[str] = field(default_factory=list)  # hashed names, for the variants that learn authors
 
 
-class EncodedBatch(Protocol):
-    """A batch of examples as a network has read them."""
-
-    def respond(self, decoding: Decoding) -> list[str]: ...
-
-    def token_losses(self, targets: Sequence[Tokens]) -> Tensor:
-        """The negative log-likelihood of each token of one target for each example, end to end."""
-
-
 class Responder(nn.Module, ABC):
+    tokenizer: Tokenizer
+    backbone: Any  # has a `shape` with its `vocabulary`
     reads_disclosures: ClassVar[bool] = False
     reads_history: ClassVar[bool] = False
     reads_personas: ClassVar[bool] = True
@@ -71,6 +64,13 @@ class Responder(nn.Module, ABC):
 
     @abstractmethod
     def tokenize(self, text: str, limit: int) -> Tokens: ...
+
+    def detokenize(self, tokens: Sequence[int]) -> str:
+        return self.tokenizer.decode(tokens)
+
+    def unspeakable(self) -> list[int]:
+        """The tokens that no response may hold."""
+        return self.tokenizer.unspeakable(self.backbone.shape.vocabulary)
 
     @abstractmethod
     def batch(self, examples: Sequence[Example], targets: Sequence[Tokens]) -> tuple[Any, Any]:

@@ -17,7 +17,8 @@ from torch.nn.utils.rnn import pad_sequence
 from hetermpc.backbones.pretrained import loading
 from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.generation.rules import Rules, sample, sampling_draws
+from hetermpc.generation.rules import Rules
+from hetermpc.generation.sampling import sample, sampling_draws
 from hetermpc.graphs.examples import Example
 from hetermpc.models.batch import indices
 from hetermpc.models.responder import KnownSpeakers, Responder
@@ -188,7 +189,7 @@ class _Choices:
     draws: Tensor
 
     def __call__(self, ids: Tensor, scores: Tensor) -> Tensor:
-        scores = self.rules.forbid(scores.clone(), ids[:, self.prompt_width :].tolist())
+        scores = self.rules.forbid(scores.clone(), ids[:, self.prompt_width :].tolist(), range(len(ids)))
         if not self.rules.decoding.samples:
             return scores
         tokens = sample(scores, self.rules.decoding, self.draws[:, ids.shape[1] - self.prompt_width])

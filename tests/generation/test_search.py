@@ -6,8 +6,7 @@ import torch
 import transformers
 from support import every_design, every_family, shaken_model
 
-from hetermpc.generation.rules import sample, sampling_weights
-from hetermpc.generation.stepper import Stepper
+from hetermpc.generation.sampling import sample, sampling_weights
 from hetermpc.settings.decoding import Decoding
 from hetermpc.settings.training import TrainConfig
 from hetermpc.training.run import new_model
@@ -15,7 +14,7 @@ from hetermpc.training.run import new_model
 
 @torch.no_grad()
 def assert_cached_equals_uncached(model, examples):
-    stepper = Stepper(model.network.read(examples, model.hardware), 5)
+    stepper = model.network.read(examples, model.hardware).stepper(5)
     paths = [(example, ()) for example in examples]
     # Rows go on, end, fork and swap places, as they do in a search.
     for rows in (list(range(20)), [0, 3, 3, 17, 19], [2, 1, 3], [2]):
