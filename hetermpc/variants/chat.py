@@ -4,7 +4,7 @@ These run on Transformers itself. Their runs hold the adapter, if any, and name 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -129,11 +129,9 @@ class Prompted(Responder):
         self.backbone.gradient_checkpointing_enable({"use_reentrant": False})
 
     def respond(self, examples: Sequence[Example], decoding: Decoding, hardware: Hardware) -> list[str]:
-        if decoding.guidance or decoding.no_copy_ngram:
-            raise InputError(f"The {self.config.variant} variant has no guidance or no_copy_ngram. Leave them out.")
         prompts = hardware.move(self._padded([self.prompt(example) for example in examples], "left"))
         width = prompts.ids.shape[1]
-        rules = Rules(decoding, self.end_token, hardware.move(indices([])))
+        rules = Rules(replace(decoding, no_copy_ngram=0), self.end_token, hardware.move(indices([])))
         choices = _Choices(width, rules, hardware.move(sampling_draws(examples, decoding)))
         output = self.backbone.generate(
             input_ids=prompts.ids,
