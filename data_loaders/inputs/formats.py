@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from hetermpc.data_loaders.io.archives import File
+from hetermpc.data_loaders.io.headers import column_name
 from hetermpc.data_loaders.io.preview import Preview
 from hetermpc.data_loaders.io.rows import Table
 from hetermpc.data_loaders.readers import convokit, discord, hu, irc, molweni, plain, reddit, slack, slides
@@ -13,6 +14,7 @@ from hetermpc.data_loaders.registry import Registry
 
 ReadFunction = Callable[[Sequence[Table], Reading], Iterable[Conversation]]
 DEFAULT_FORMAT = "plain"
+_PLAIN_COLUMNS = {"conversation_id", "speaker", "text", "reply_to"}  # to map one of these is to ask for that format
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,10 @@ def read_conversations(tables: Sequence[Table], reading: Reading) -> Iterator[Co
 def _format_of(table: Table, reading: Reading) -> str:
     if reading.format and (isinstance(table, File) or READERS.require(reading.format).reads_frames):
         return reading.format
-    return DEFAULT_FORMAT if reading.columns else detect_format(table)
+    preview = Preview(table, reading.columns)
+    if any(preview.has_fields(column_name(reading.columns[ours])) for ours in _PLAIN_COLUMNS & reading.columns.keys()):
+        return DEFAULT_FORMAT
+    return recognised_format(preview) or DEFAULT_FORMAT
 
 
 def _is_slides(preview: Preview) -> bool:

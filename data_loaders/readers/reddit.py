@@ -1,78 +1,81 @@
-"""Reddit comments and submissions, as Pushshift and Arctic Shift publish them or as a table with their columns."""
+"""Reddit as conversations: dumps, API replies, a thread's own JSON, and tables with their columns."""
 
-import html
-import re
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.io.archives import File
-from hetermpc.data_loaders.io.files import read_json_records
 from hetermpc.data_loaders.io.preview import Preview
-from hetermpc.data_loaders.io.rows import Table, cell_text, container_of, optional_text, read_rows
-from hetermpc.data_loaders.io.times import LAST_SECOND, parse_time
+from hetermpc.data_loaders.io.reddit_records import (
+    ID_COLUMNS,
+    TEXT_COLUMNS,
+    TITLE_COLUMNS,
+    RedditRecord,
+    is_nested,
+    reddit_record,
+    reddit_rows,
+)
+from hetermpc.data_loaders.io.rows import Table
 from hetermpc.data_loaders.reading import Reading
-from hetermpc.data_loaders.records import DELETED, Conversation, Message
+from hetermpc.data_loaders.records import Conversation, Message
 from hetermpc.data_loaders.threads.repair import add_message
 
-_ESCAPED = re.compile(r"&(?:amp|lt|gt);")
+_SIGNS = (
+    ("link_id", "body"),
+    ("submission_id", "body"),
+    ("submission", "parent_id", "body"),
+    ("post_id", "comment_id", "body"),
+    ("post_id", "comment_id", "comment_body"),
+    ("post_id", "title", "body"),
+    *((name, "title", other) for name in ("id", "post_id") for other in ("selftext", "subreddit", "num_comments")),
+)
 
 
 def recognises(preview: Preview) -> bool:
-    signs = (("link_id", "body"), ("id", "title", "selftext"), ("id", "title", "subreddit"))
-    return any(preview.has_fields(*sign) for sign in signs)
+    """By the columns of a table or a dump, or by those of the first record that an API's reply holds."""
+    if not is_nested(preview.record) or "id" in preview.record:
+        return any(preview.has_fields(*sign) for sign in _SIGNS)
+    if preview.record.get("kind") in ("Listing", "t1", "t3"):
+        return True
+    records = preview.record["data"]
+    if not isinstance(records, list):
+        return False
+    if not records:  # the last page of a search
+        return len(preview.record) == 1
+    first = records[0]
+    return isinstance(first, dict) and (first.get("kind") == "t1" or any(first.keys() >= {*sign} for sign in _SIGNS))
 
 
 def read_reddit(tables: Sequence[Table], reading: Reading) -> Iterator[Conversation]:
     """A conversation is a post with its comments. Without the post, each top-level comment is a root."""
     posts: dict[str, Conversation] = {}
+    required = (ID_COLUMNS, TEXT_COLUMNS + TITLE_COLUMNS)
     for table in tables:
-        is_dump = isinstance(table, File) and container_of(table) == "json" and not reading.columns
-        # Dumps have some 50 fields a record, whose names need no tidying.
-        rows = read_json_records(table) if is_dump else read_rows(table, [("id",), ("body", "title")], reading.columns)
+        rows = reddit_rows(table, required, reading.columns, several_kinds=True, tally=reading.tally)
         for place, row in reading.counted(rows):
-            if not reading.is_other_subreddit(row.get("subreddit")):
-                post, message = _message(row, place)
-                if post not in posts:
-                    posts[post] = Conversation(post, exported=True)
-                add_message(posts[post], message)
+            if reading.is_other_subreddit(row.get("subreddit")):
+                continue
+            record = reddit_record(row, place)
+            if not record.id or not record.post:
+                raise InputError(
+                    f"{place}: neither a comment (id, link_id, body) nor a post (id, title). Correct or remove it."
+                )
+            if record.post not in posts:
+                posts[record.post] = Conversation(record.post, exported=True)
+            add_message(posts[record.post], _message(record, place, "parent_id" in row))
     yield from posts.values()
 
 
-def _message(row: Mapping[str, Any], place: str) -> tuple[str, Message]:
-    name, link = _bare(row.get("id")), row.get("link_id")
-    if not name or not ("body" in row if link else "title" in row):
-        raise InputError(
-            f"{place}: neither a comment (id, link_id, body) nor a submission (id, title). Correct or remove it."
-        )
-    if link:
-        post, text, parent = _bare(link), cell_text(row["body"]), row.get("parent_id")
-        is_top = not optional_text(parent) or str(parent).startswith("t3_")
-        is_top = is_top or (not str(parent).startswith("t1_") and _bare(parent) == post)
-        reply_to = f"t3_{post}" if is_top else _bare(parent)
-    else:
-        body = cell_text(row.get("selftext"))
-        post, text = name, f"{cell_text(row['title'])}\n{'' if body in DELETED else body}".strip()
-        name, reply_to = f"t3_{name}", None  # posts and comments are numbered apart, so their bare ids can clash
-    time = row.get("created_utc")
-    return post, Message(
-        name,
-        sys.intern(cell_text(row.get("author"))),
-        _ESCAPED.sub(lambda match: html.unescape(match[0]), text) if "&" in text else text,
-        reply_to,
-        timestamp=float(time) if type(time) is int and abs(time) < LAST_SECOND else parse_time(cell_text(time), place),
+def _message(record: RedditRecord, place: str, has_parent_column: bool) -> Message:
+    root = f"t3_{record.post}"  # posts and comments are numbered apart, so their bare ids can clash
+    if record.is_post:
+        return Message(root, record.author, record.title_and_text, timestamp=record.timestamp, place=place)
+    if record.id == record.post and record.parent is None:  # a table of comments that opens with the post's text
+        return Message(root, record.author, record.text, timestamp=record.timestamp, place=place)
+    return Message(
+        record.id,
+        record.author,
+        record.text,
+        record.parent or root,
+        timestamp=record.timestamp,
+        inferred=not has_parent_column,
         place=place,
     )
-
-
-def _bare(identifier: object) -> str:
-    """Without its `t1_` or `t3_`. Pushshift's API gives some ids as numbers, which Reddit writes in base 36."""
-    if type(identifier) is int and identifier >= 0:
-        digits = ""
-        while identifier or not digits:
-            identifier, digit = divmod(identifier, 36)
-            digits = "0123456789abcdefghijklmnopqrstuvwxyz"[digit] + digits
-        return digits
-    text = cell_text(identifier)
-    return text[3:] if text.startswith(("t1_", "t3_")) else text

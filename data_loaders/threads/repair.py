@@ -62,7 +62,7 @@ def _usable(conversation: Conversation, tally: Tally) -> dict[str, Message]:
     messages: dict[str, Message] = {}
     for message in conversation.messages:
         _check_limits(conversation, message)
-        if message.text in DELETED:
+        if message.text in DELETED and message.verdict is None:
             tally.skipped["deleted text" if message.text else "empty text"] += 1
         elif (first := messages.setdefault(message.id, message)) is not message:
             if not conversation.exported and replace(message, place=first.place) != first:

@@ -238,7 +238,7 @@ def cut(content):
         *((f"RC{suffix}", cut(pack(lines(COMMENTS * 9))), "whole") for suffix, pack in PACKERS.items() if suffix),
         *((f"RC{suffix}", b"not compressed", "whole") for suffix in (".gz", ".bz2", ".zst")),
         *((f"RC{suffix}", b"", "whole") for suffix in (".jsonl", ".gz", ".bz2", ".zst", ".zip", ".xlsx")),
-        ("RC.jsonl", lines([COMMENTS[0], {"id": "x"}]), "line 2: neither a comment"),
+        ("RC.jsonl", lines([COMMENTS[0], {"id": "x", "body": "y"}]), "line 2: neither a comment"),
         ("RC.jsonl", lines([COMMENTS[0] | {"body": "x" * 100_001}]), "line 1: the text is over"),
         ("RC.zst", zstd.compress(b" " * 2**26), "expands over"),
         ("chat.json", b'{\n "channel": {"id": 1},\n "messages": [{"id"', "line 3: invalid JSON"),
