@@ -9,13 +9,16 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.files import PathLike, read_lines
 from hetermpc.settings.training import TrainConfig
 
-# HeterMPC's published training. The PersonaHeterMPC slides build on it and state no values of their own.
+# HeterMPC's published model and training, without our additions to it. PersonaHeterMPC builds on it, and states no
+# values of its own.
 _HETERMPC = {
     "variant": "base",
     "fusion": "interleaved",
     "context": 6,
     "history": 0,
     "link_weight": 0,
+    "role_bias": False,
+    "steering": 0,
     "always_dropout": True,
     "max_tokens": 50,
     "graph_layers": 3,

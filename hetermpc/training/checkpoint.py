@@ -19,6 +19,7 @@ _OPTIMIZER = "optimizer/"
 
 @dataclass
 class State:
+    dropout: bool | None = None
     step: int = 0
     examples: int = 0
     seconds: float = 0.0  # against the time budget: steps, validations and checkpoints

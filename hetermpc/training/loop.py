@@ -137,12 +137,16 @@ class Trainer:
             release_free_memory()
 
     def _wants_dropout(self) -> bool:
-        """Unless, at this pace, training ends before an example repeats. Dropout then only slows learning."""
+        """Unless training is planned to end before an example repeats. Dropout then only slows learning."""
         config = self.config
-        if config.always_dropout or config.dropout is not None:
-            return True
-        passes = self.state.step * config.oversample / self.epoch_steps
-        return config.epochs * config.oversample > 1 and passes >= self._share_done()
+        if self.state.dropout is None:
+            on_cpu = self.model.hardware.device.type == "cpu"
+            affordable = 60 * 20 * config.max_minutes if config.max_minutes is not None and on_cpu else math.inf
+            planned = min(
+                config.epochs * config.oversample * len(self.train), config.max_examples or math.inf, affordable
+            )
+            self.state.dropout = config.always_dropout or config.dropout is not None or planned > len(self.train)
+        return self.state.dropout
 
     def _read_loss(self) -> float:
         state, steps = self.state, torch.stack(self.unread).tolist()

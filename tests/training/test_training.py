@@ -236,7 +236,7 @@ def test_dropout_is_on_if_examples_will_repeat_or_a_rate_is_given(train, monkeyp
 
     monkeypatch.setattr(Updater, "update", watched)
     train(batch_size=4, **settings)
-    assert set(steps[1:]) == {wanted}  # the first step sets the pace
+    assert set(steps) == {wanted}
 
 
 def test_a_step_equals_the_textbook_one(backbones, graphs):
