@@ -8,6 +8,7 @@ from hetermpc.data_loaders.personas import Persona
 
 SPLITS = ("train", "valid", "test")
 DEFAULT_CONTEXT, DEFAULT_DISCLOSURES = 8, 20  # earlier messages and auxiliary texts that an example holds
+DEFAULT_JUDGEMENTS = 16  # earlier verdicts of its author that an example holds
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 DELETED = ("", "[deleted]", "[removed]")  # in place of a name or a text
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from hetermpc.data_loaders.records import SPLITS, Conversation, Corpus
+from hetermpc.data_loaders.records import SPLITS, Conversation, Corpus, Speaker
 from hetermpc.graphs.examples import NO_PARENT
 
 _REPEATED = pa.dictionary(pa.int32(), pa.string())
@@ -34,37 +34,50 @@ SCHEMAS = {
     # By speaker. A model reads the lowest ranks, in the column of the example's split.
     "disclosures": pa.schema(_SAID | {f"{split}_rank": pa.int32() for split in SPLITS}),
     # Dated messages that belong to no conversation.
-    "asides": pa.schema(_SAID | {"split": _REPEATED}),
+    "unthreaded": pa.schema(_SAID | {"split": _REPEATED}),
 }
 
 
 def tables_of(corpus: Corpus) -> dict[str, pa.Table]:
-    people = corpus.speakers
-    speakers = {message.speaker for found in corpus.conversations for message in found.messages}
-    asides = [
-        (message, aside.split)
-        for aside in corpus.asides
-        for message in aside.messages
-        if message.timestamp is not None and message.speaker in speakers
-    ]
+    """The tables of `SCHEMAS`, filled."""
     return {
         "messages": _message_table(corpus.conversations),
-        "disclosures": _table(
-            "disclosures",
-            (name for name, person in people.items() for _ in person.disclosures),
-            (found.shown() for person in people.values() for found in person.disclosures),
-            (found.timestamp for person in people.values() for found in person.disclosures),
-            *(
-                [rank for one in people.values() for rank in one.ranks.get(split, range(len(one.disclosures)))]
-                for split in SPLITS
-            ),
-        ),
-        "asides": _table(
-            "asides",
-            *([getattr(message, name) for message, _ in asides] for name in _SAID),
-            (split for _, split in asides),
-        ),
+        "disclosures": _disclosure_table(corpus.speakers),
+        "unthreaded": _unthreaded_table(corpus),
     }
+
+
+def _disclosure_table(people: dict[str, Speaker]) -> pa.Table:
+    disclosures = [disclosure for person in people.values() for disclosure in person.disclosures]
+
+    def ranks(split: str) -> Iterable[int]:
+        for person in people.values():
+            yield from person.ranks.get(split, range(len(person.disclosures)))
+
+    return _table(
+        "disclosures",
+        (name for name, person in people.items() for _ in person.disclosures),
+        (disclosure.shown() for disclosure in disclosures),
+        (disclosure.timestamp for disclosure in disclosures),
+        *map(ranks, SPLITS),
+    )
+
+
+def _unthreaded_table(corpus: Corpus) -> pa.Table:
+    speakers = {message.speaker for conversation in corpus.conversations for message in conversation.messages}
+    usable = [
+        (message, log.split)
+        for log in corpus.asides
+        for message in log.messages
+        if message.timestamp is not None and message.speaker in speakers
+    ]
+    return _table(
+        "unthreaded",
+        (message.speaker for message, _ in usable),
+        (message.text for message, _ in usable),
+        (message.timestamp for message, _ in usable),
+        (split for _, split in usable),
+    )
 
 
 def _table(name: str, *columns: Iterable[Any]) -> pa.Table:
@@ -107,12 +120,26 @@ def _message_table(conversations: list[Conversation]) -> pa.Table:
     )
 
 
-def from_format_1(tables: dict[str, pa.Table]) -> dict[str, pa.Table]:
-    """Format 1 had no inferred links and no asides, and gave a split only to examples."""
+def stored_names(version: int) -> dict[str, str]:
+    """The tables that a store of this format has, each with the name of its file."""
+    names = {name: name for name in SCHEMAS}
+    if version == 1:
+        del names["unthreaded"]
+    elif version == 2:
+        names["unthreaded"] = "asides"
+    return names
+
+
+def upgraded(tables: dict[str, pa.Table], version: int) -> dict[str, pa.Table]:
+    """The tables of a store of this format, as the current format has them."""
+    if version > 1:
+        return tables
+    # Format 1 had no inferred links and no unthreaded messages, and gave a split only to examples.
     messages = tables["messages"]
     first_rows, splits = messages["first_row"].to_pylist(), messages["split"].to_pylist()
     is_reply_task = messages["verdict"].null_count == len(messages)
     by_conversation = {first: split for first, split in zip(first_rows, splits, strict=True) if split and is_reply_task}
-    added = [np.zeros(len(messages), bool), pa.array(map(by_conversation.get, first_rows), _REPEATED)]
-    messages = pa.table([*messages.columns, *added], schema=SCHEMAS["messages"])
-    return tables | {"messages": messages, "asides": SCHEMAS["asides"].empty_table()}
+    inferred = np.zeros(len(messages), bool)
+    conversation_splits = pa.array(map(by_conversation.get, first_rows), _REPEATED)
+    messages = pa.table([*messages.columns, inferred, conversation_splits], schema=SCHEMAS["messages"])
+    return tables | {"messages": messages, "unthreaded": SCHEMAS["unthreaded"].empty_table()}

@@ -7,10 +7,13 @@ import numpy as np
 from hetermpc.data_loaders.personas import Persona, overlay
 
 NO_PARENT = -1
+_SHOWN_CHARACTERS = 160  # of a judgement's situation: about a long title
 
 
 @dataclass(frozen=True, slots=True)
 class Turn:
+    """A message, as an example holds it."""
+
     row: int  # in the store
     parent: int  # a row, or NO_PARENT
     id: str
@@ -29,9 +32,15 @@ class Judgement:
     situation: str
     label: str
 
+    def shown(self) -> str:
+        """As a model reads it. The label comes first, so that cutting the text never loses it."""
+        return f"{self.label}: {' '.join(self.situation[:_SHOWN_CHARACTERS].split())}"
+
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """A response to predict, and all that a model may read for it."""
+
     conversation_id: str
     context: tuple[Turn, ...]  # in speaking order; always holds the response's parent
     response: Turn  # its text is empty: inputs are built from turns, so the gold text cannot reach them
@@ -41,7 +50,13 @@ class Example:
     history: tuple[str, ...] = ()  # what the speaker said before, in other conversations, latest first
     # The examples before it in its stretch of the thread, which a causal model reads in one pass with it.
     earlier: tuple["Example", ...] = ()
-    judgements: tuple[Judgement, ...] = ()  # the author's earlier verdicts, in the perspective task
+    judgements: tuple[Judgement, ...] = ()  # the author's earlier verdicts, most similar situation first
+    labels: tuple[str, ...] = ()  # the verdicts to choose from, in the perspective task
+
+    @property
+    def auxiliary(self) -> tuple[str, ...]:
+        """The author's judgements and then their disclosures, for the variants that read both as text."""
+        return (*(judgement.shown() for judgement in self.judgements), *self.disclosures)
 
     @property
     def turns(self) -> tuple[Turn, ...]:
@@ -58,6 +73,7 @@ class Example:
         return self.with_persona(person, persona)
 
     def with_persona(self, person: str | None, persona: Persona | None) -> "Example":
+        """The same example, as if this person had had this persona all along."""
         turns = [
             replace(
                 turn,
@@ -69,22 +85,24 @@ class Example:
         earlier = tuple(example.with_persona(person, persona) for example in self.earlier)
         return replace(self, context=tuple(turns[:-1]), response=turns[-1], earlier=earlier)
 
-    def with_past(self, disclosures: tuple[str, ...], history: tuple[str, ...]) -> "Example":
-        """The same example, as if its speaker had had these disclosures and this history all along."""
+    def with_past(
+        self, disclosures: tuple[str, ...], history: tuple[str, ...], judgements: tuple[Judgement, ...] | None = None
+    ) -> "Example":
+        """The same example, as if its speaker had had this past all along. Without `judgements`, theirs stay."""
+        judgements = self.judgements if judgements is None else judgements
         earlier = tuple(
             replace(example, disclosures=disclosures, history=history)
             if example.response.speaker == self.response.speaker
             else example
             for example in self.earlier
         )
-        return replace(self, disclosures=disclosures, history=history, earlier=earlier)
+        return replace(self, disclosures=disclosures, history=history, judgements=judgements, earlier=earlier)
 
     def without_context(self) -> "Example":
         """Anyone's reply to an empty message: what a model says then is what it would say anywhere."""
         parent = Turn(0, NO_PARENT, "", "addressee", None, None, None, "")
-        return Example(
-            self.conversation_id, (parent,), Turn(1, 0, self.response.id, "speaker", "addressee", None, None, ""), ""
-        )
+        response = Turn(1, 0, self.response.id, "speaker", "addressee", None, None, "")
+        return Example(self.conversation_id, (parent,), response, "", labels=self.labels)
 
 
 def recent_count(size: int) -> int:

@@ -6,103 +6,97 @@ It holds text and links, not tokens, so one store serves every backbone and wind
 import hashlib
 import io
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.files import PathLike
+from hetermpc.data_loaders.perspective.verdicts import is_stand_in
 from hetermpc.data_loaders.records import SPLITS, Corpus
 from hetermpc.graphs.columns import tables_of
-from hetermpc.graphs.history import History
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store_folder import read_store, write_store, write_table
+from hetermpc.graphs.tables import StoreTables
 
 
-class GraphStore(Mapping[str, Split]):
-    """`store["train"]`, `store["valid"]` and `store["test"]` are sequences of DGL graphs."""
+class GraphStore(StoreTables, Mapping[str, Split]):
+    """`store["train"]`, `store["valid"]` and `store["test"]` are sequences of DGL graphs.
 
-    def __init__(self, tables: dict[str, pa.Table], manifest: dict[str, Any], path: Path | None = None) -> None:
-        self.tables = tables
-        self.messages = tables["messages"]
-        self.manifest = manifest
-        self.path = path
-        self.parents = self.messages["parent"].to_numpy()
-        self.first_rows = self.messages["first_row"].to_numpy()
+    Example:
+        >>> graphs = hetermpc.build_graphs("conversations.csv")
+        >>> graphs["train"][0]
+    """
 
     @classmethod
     def from_corpus(cls, corpus: Corpus) -> "GraphStore":
+        """The store of a tidy corpus, in memory. `hetermpc.build_graphs` makes one from files."""
         tables = tables_of(corpus)
-        examples = Counter(tables["messages"]["split"].to_pylist())
+        messages = tables["messages"]
+        speakers = messages["speaker"].unique().to_pylist()
+        if corpus.task == "perspective":  # a post or a comment without an author has a stand-in, who is no person
+            speakers = [name for name in speakers if not is_stand_in(name)]
         summary = {
             "conversations": len(corpus.conversations),
-            "utterances": len(tables["messages"]),
-            "speakers": len(tables["messages"]["speaker"].unique()),
-            "examples": {split: examples[split] for split in SPLITS},
+            "utterances": len(messages),
+            "speakers": len(speakers),
+            "examples": _examples_by_split(messages),
             "disclosures": len(tables["disclosures"]),
             "skipped": dict(+corpus.tally.skipped),
             "noted": dict(+corpus.tally.noted),
         }
         if corpus.task == "perspective":
-            summary["verdicts"] = dict(Counter(tables["messages"]["verdict"].drop_null().to_pylist()))
-        digest = _Digest()
-        for table in tables.values():
-            write_table(table, pa.PythonFile(digest, "w"))
-        return cls(tables, {"task": corpus.task, "fingerprint": digest.hash.hexdigest()[:16], "summary": summary})
+            summary["verdicts"] = dict(Counter(messages["verdict"].drop_null().to_pylist()))
+        return cls(tables, {"task": corpus.task, "fingerprint": _fingerprint(tables), "summary": summary})
 
     @classmethod
     def open(cls, folder: PathLike) -> "GraphStore":
+        """Open a saved store.
+
+        Args:
+            folder: Where it was saved.
+
+        Returns:
+            The store, memory-mapped.
+
+        Example:
+            >>> graphs = hetermpc.GraphStore.open("graphs")
+        """
         return cls(*read_store(Path(folder)), Path(folder))
 
     def save(self, folder: PathLike) -> "GraphStore":
-        """Write the store and return it memory-mapped. An old store there stays whole until the new one is."""
+        """Write the store. An old store in that folder stays whole until the new one is.
+
+        Args:
+            folder: Where to write it.
+
+        Returns:
+            The saved store, memory-mapped.
+
+        Example:
+            >>> graphs = graphs.save("graphs")
+        """
         write_store(Path(folder), self.tables, self.manifest)
         return GraphStore.open(folder)
 
-    @property
-    def summary(self) -> dict[str, Any]:
-        """Counts of conversations, utterances, speakers, examples by split, and records skipped or noted."""
-        return self.manifest["summary"]
-
-    @property
-    def fingerprint(self) -> str:
-        return self.manifest["fingerprint"]
-
-    @property
-    def task(self) -> str:
-        return self.manifest["task"]
-
-    def disclosures(self, speaker: str, split: str, count: int, before: float | None = None) -> tuple[str, ...]:
-        """The speaker's best-ranked auxiliary texts, leaving out any that is dated at or after `before`."""
-        if speaker not in self._disclosure_spans:
-            return ()
-        own = self.tables["disclosures"].slice(*self._disclosure_spans[speaker])
-        order = np.argsort(own[f"{split}_rank"].to_numpy())
-        if before is not None:
-            order = order[~(own["timestamp"].to_numpy()[order] >= before)]  # an undated text is NaN, and stays
-        return tuple(own["text"].take(order[:count]).to_pylist())
-
-    @cached_property
-    def _disclosure_spans(self) -> dict[str, tuple[int, int]]:
-        speakers = self.tables["disclosures"]["speaker"].combine_chunks()
-        codes, starts, counts = np.unique(speakers.indices.to_numpy(), return_index=True, return_counts=True)
-        spans = zip(starts.tolist(), counts.tolist(), strict=True)
-        return dict(zip(speakers.dictionary.take(codes).to_pylist(), spans, strict=True))
-
-    @cached_property
-    def history(self) -> History:
-        return History(self.messages, self.tables["asides"])
+    def with_splits(self, splits: Sequence[str | None]) -> "GraphStore":
+        """A perspective store with its verdicts dealt out anew: one split for each message, or None for a post."""
+        messages = self.messages
+        place = messages.schema.get_field_index("split")
+        messages = messages.set_column(place, "split", pa.array(splits, messages["split"].type))
+        tables = self.tables | {"messages": messages}
+        summary = self.summary | {"examples": _examples_by_split(messages)}
+        return GraphStore(tables, self.manifest | {"fingerprint": _fingerprint(tables), "summary": summary})
 
     def held_out(self) -> Split:
-        """The split that training saw least of."""
-        return next(split for name in reversed(SPLITS) if len(split := self[name]))
+        """`test`, or else the last split before it that has examples."""
+        return next(self[name] for name in reversed(SPLITS) if len(self[name]))
 
     def conversation_rows(self, name: str) -> np.ndarray:
+        """The rows of a conversation's messages."""
         rows = self.rows_where("conversation_id", name)
         if not len(rows):
             ids = ", ".join(self.messages["conversation_id"].unique()[:10].to_pylist())
@@ -110,12 +104,20 @@ class GraphStore(Mapping[str, Split]):
         return rows
 
     def conversation(self, name: str) -> Split:
-        """The examples of one conversation, whatever their split."""
-        rows = self.conversation_rows(name)
-        return Split(self, name, rows[self.messages["split"].take(rows).is_valid().to_numpy()])
+        """The examples of one conversation, whatever their split.
 
-    def rows_where(self, column: str, value: str) -> np.ndarray:
-        return np.flatnonzero(pc.equal(self.messages[column], value).fill_null(False).to_numpy())
+        Args:
+            name: The conversation's id.
+
+        Returns:
+            Its examples, in speaking order.
+
+        Example:
+            >>> model.generate(graphs.conversation("thread-12"))
+        """
+        rows = self.conversation_rows(name)
+        is_example = self.messages["split"].take(rows).is_valid().to_numpy()
+        return Split(self, name, rows[is_example])
 
     def __getitem__(self, split: str) -> Split:
         if split not in SPLITS:
@@ -130,6 +132,18 @@ class GraphStore(Mapping[str, Split]):
 
     def __repr__(self) -> str:
         return f"GraphStore({self.path or 'in memory'}, examples={self.summary['examples']})"
+
+
+def _examples_by_split(messages: pa.Table) -> dict[str, int]:
+    counts = Counter(messages["split"].to_pylist())
+    return {split: counts[split] for split in SPLITS}
+
+
+def _fingerprint(tables: dict[str, pa.Table]) -> str:
+    digest = _Digest()
+    for table in tables.values():
+        write_table(table, pa.PythonFile(digest, "w"))
+    return digest.hash.hexdigest()[:16]
 
 
 class _Digest(io.RawIOBase):

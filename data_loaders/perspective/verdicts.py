@@ -1,8 +1,10 @@
 """The verdict that a comment gives. The same rule reads real comments and generated ones."""
 
 import re
+from collections.abc import Iterable
 
 VERDICTS = NTA, YTA = ("NTA", "YTA")
+ALL_VERDICTS = (*VERDICTS, "ESH", "NAH")
 
 _QUOTED = re.compile(r'^[ \t]*>.*$|"[^"\n]*"|\u201c[^\u201d\n]*\u201d', re.MULTILINE)
 # NAH and INFO count only in capitals, since both are also words.
@@ -35,6 +37,19 @@ def judge(text: str) -> str:
 def verdict_of(text: str) -> str | None:
     found = judge(text)
     return found if found in VERDICTS else None
+
+
+def label_set(labels: Iterable[str]) -> tuple[str, ...]:
+    """The labels in a fixed order. AITA's always include NTA and YTA, which come first."""
+    distinct = set(labels)
+    if distinct <= set(ALL_VERDICTS):
+        return tuple(verdict for verdict in ALL_VERDICTS if verdict in distinct or verdict in VERDICTS)
+    return tuple(sorted(distinct))
+
+
+def is_stand_in(speaker: str) -> bool:
+    """Whether this name was made up for a post or a comment that has no author."""
+    return speaker.startswith(("[unknown ", "[poster of "))
 
 
 def verdict_first(text: str, verdict: str) -> str:
