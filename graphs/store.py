@@ -79,8 +79,7 @@ class GraphStore(StoreTables, Mapping[str, Split]):
         Example:
             >>> graphs = graphs.save("graphs")
         """
-        write_store(Path(folder), self.tables, self.manifest)
-        return GraphStore.open(folder)
+        return GraphStore(*write_store(Path(folder), self.tables, self.manifest), Path(folder))
 
     def with_splits(self, splits: Sequence[str | None]) -> "GraphStore":
         """A perspective store with its verdicts dealt out anew: one split for each message, or None for a post."""

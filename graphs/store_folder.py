@@ -25,13 +25,13 @@ from hetermpc.data_loaders.io.writing import (
     write_manifest,
     write_text,
 )
-from hetermpc.graphs.columns import SCHEMAS, from_format_1
+from hetermpc.graphs.columns import SCHEMAS, stored_names, upgraded
 
 FORMAT_VERSION = 3
 MANIFEST = STORE_MANIFEST
 _LOCK, _RUN_LIST = ".building", ".runs"
 _FILE_OF_A_BUILD = re.compile(r"(?P<name>[a-z_]+)-(?P<fingerprint>[0-9a-f]{16})\.(?:arrow|json)")
-_OUR_NAMES = {*SCHEMAS, "asides", "store"}
+_OUR_NAMES = {*SCHEMAS, *stored_names(2).values(), "store"}
 
 Tables = dict[str, pa.Table]
 Manifest = dict[str, Any]
@@ -47,13 +47,13 @@ def read_store(path: Path, fingerprint: str | None = None) -> tuple[Tables, Mani
     is_earlier = fingerprint is not None and _earlier_manifest(path, fingerprint).is_file()
     manifest_file = _earlier_manifest(path, str(fingerprint)) if is_earlier else path / MANIFEST
     manifest = read_manifest(manifest_file, FORMAT_VERSION)
-    is_format_1 = manifest.pop("format_version") == 1
+    version = manifest.pop("format_version")
     try:
-        files = {name: _table_file(path, name, manifest) for name in SCHEMAS if name != "asides" or not is_format_1}
+        files = {name: _table_file(path, stored, manifest) for name, stored in stored_names(version).items()}
         tables = {name: pa.ipc.open_file(pa.memory_map(str(file))).read_all() for name, file in files.items()}
     except (pa.ArrowException, OSError, KeyError) as error:
         raise InputError(f"{path}: the store is damaged ({error}). Build it again.") from None
-    return from_format_1(tables) if is_format_1 else tables, manifest
+    return upgraded(tables, version), manifest
 
 
 def write_store(path: Path, tables: Tables, manifest: Manifest) -> tuple[Tables, Manifest]:
