@@ -17,13 +17,14 @@ def cohen_kappa(first: Answers, second: Answers) -> float | None:
     pairs = [(first[item], second[item]) for item in first if item in second]
     if not pairs:
         return None
-    ones, twos = (Counter(column) for column in zip(*pairs, strict=True))
-    return _kappa(
-        fmean(one == two for one, two in pairs), sum(ones[answer] * twos[answer] for answer in ones) / len(pairs) ** 2
-    )
+    first_counts, second_counts = map(Counter, zip(*pairs, strict=True))
+    observed = fmean(left == right for left, right in pairs)
+    expected = sum(count * second_counts[answer] for answer, count in first_counts.items()) / len(pairs) ** 2
+    return _kappa(observed, expected)
 
 
 def mean_cohen_kappa(raters: Sequence[Answers]) -> float | None:
+    """Over the pairs of raters for which it is defined."""
     kappas = [kappa for pair in combinations(raters, 2) if (kappa := cohen_kappa(*pair)) is not None]
     return fmean(kappas) if kappas else None
 

@@ -3,11 +3,10 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-
-import numpy as np
+from statistics import fmean
 
 from hetermpc.eval.measures import Measure, mean_of
-from hetermpc.eval.tokens import ngrams, words
+from hetermpc.eval.tokens import ngrams, tokenizer_signature, words
 
 _STOCK_PHRASE = re.compile(
     r"(?:(?:well|hm+|um+|oh|ok|okay|yeah|yes|no|sorry) )?"
@@ -17,41 +16,48 @@ _STOCK_PHRASE = re.compile(
 _FEWEST_COPIED = 4  # words
 
 
-def _distinct_share(responses: Iterable[list[str]], order: int) -> float | None:
-    found = [gram for tokens in responses for gram in ngrams(tokens, order)]
-    return len(set(found)) / len(found) if found else None
+def _distinct_share(responses: Iterable[str], order: int) -> float | None:
+    grams = [gram for text in responses for gram in ngrams(words(text), order)]
+    return len(set(grams)) / len(grams) if grams else None
 
 
 def distinct(hypotheses: Sequence[str], conversations: Sequence[str] | None) -> dict[str, Measure]:
     """Dist-n: distinct n-grams over all n-grams. DistS-n: the same within each situation, averaged over situations."""
-    tokens, measures = [words(text) for text in hypotheses], {}
     groups: dict[str, list[int]] = {}
     for index, name in enumerate(conversations or ()):
         groups.setdefault(name, []).append(index)
+    tokenizer = tokenizer_signature("intl-words", hypotheses)
+    measures = {}
     for order in (1, 2):
-        share, settings = 100 * (_distinct_share(tokens, order) or 0), f"order:{order}|case:lc|tok:intl-words"
-        measures[f"dist{order}"] = Measure.fixed(share, len(tokens), f"distinct/total|{settings}|corpus")
+        signature = f"distinct/total|order:{order}|case:lc|{tokenizer}"
+        share = _distinct_share(hypotheses, order) or 0
+        measures[f"dist{order}"] = Measure.fixed(100 * share, len(hypotheses), f"{signature}|corpus")
         if groups:
-            shares = {rows[0]: _distinct_share((tokens[row] for row in rows), order) for rows in groups.values()}
-            measures[f"dists{order}"] = mean_of(
-                map(shares.get, range(len(tokens))), f"distinct/total|{settings}|mean:conversations"
-            )
+            # A conversation's share stands at its first example, so that each conversation counts once.
+            shares: list[float | None] = [None] * len(hypotheses)
+            for indices in groups.values():
+                shares[indices[0]] = _distinct_share((hypotheses[index] for index in indices), order)
+            measures[f"dists{order}"] = mean_of(shares, f"{signature}|mean:conversations")
     return measures
 
 
 def blandness(hypotheses: Sequence[str], contexts: Sequence[Sequence[str]] | None) -> dict[str, Measure]:
-    plain = [" ".join(words(text)) for text in hypotheses]
-    counts = Counter(plain)
-    repeated = 100 * float(np.mean([counts[text] > 1 for text in plain]))
+    """The shares of responses that open with a stock phrase, repeat another response or copy an earlier message."""
+    responses = [" ".join(words(text)) for text in hypotheses]
+    counts = Counter(responses)
+    repeated = 100 * fmean(counts[text] > 1 for text in responses)
     measures = {
-        "stock_opening": mean_of((bool(_STOCK_PHRASE.match(text)) for text in plain), "share|phrases:unsure-1"),
-        "repeated": Measure.fixed(repeated, len(plain), "share|same-words-as-another-response"),
+        "stock_opening": mean_of((bool(_STOCK_PHRASE.match(text)) for text in responses), "share|phrases:unsure-1"),
+        "repeated": Measure.fixed(repeated, len(responses), "share|same-words-as-another-response"),
     }
     if contexts is not None:
-        copies = (
-            text.count(" ") + 1 >= _FEWEST_COPIED
-            and any(f" {text} " in f" {' '.join(words(said))} " for said in context)
-            for text, context in zip(plain, contexts, strict=True)
-        )
-        measures["copied"] = mean_of(copies, f"share|within-an-earlier-message|fewest-words:{_FEWEST_COPIED}")
+        signature = f"share|within-an-earlier-message|fewest-words:{_FEWEST_COPIED}"
+        measures["copied"] = mean_of(map(_is_copied, hypotheses, contexts), signature)
     return measures
+
+
+def _is_copied(response: str, context: Sequence[str]) -> bool:
+    if len(words(response)) < _FEWEST_COPIED:
+        return False
+    phrase = " ".join(words(response))
+    return any(f" {phrase} " in f" {' '.join(words(message))} " for message in context)

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from functools import cache
-
-import numpy as np
+from itertools import chain
+from statistics import fmean
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.people.embeddings import Embedder
 from hetermpc.eval.measures import Measure, NotComputed, mean_of
-from hetermpc.eval.tokens import ngrams, words
+from hetermpc.eval.tokens import ngrams, tokenizer_signature, words
+
+_REDUCTIONS: dict[str, Callable[[list[float]], float]] = {"max": max, "mean": fmean, "min": min}
 
 
 def jaccard(hypotheses: Sequence[str], auxiliary: Sequence[Sequence[str]]) -> dict[str, Measure]:
@@ -18,22 +20,26 @@ def jaccard(hypotheses: Sequence[str], auxiliary: Sequence[Sequence[str]]) -> di
     def grams(text: str, order: int) -> frozenset[tuple[str, ...]]:
         return frozenset(ngrams(words(text), order))
 
-    def best(text: str, sentences: Sequence[str], order: int) -> float | None:
-        pairs = ((grams(text, order), grams(sentence, order)) for sentence in sentences)
-        return max((len(own & other) / max(1, len(own | other)) for own, other in pairs), default=None)
+    def overlap(text: str, sentence: str, order: int) -> float:
+        own, other = grams(text, order), grams(sentence, order)
+        shared = len(own & other)
+        return shared / max(1, len(own) + len(other) - shared)
 
-    return {
-        f"jaccard{order}": mean_of(
-            (best(*pair, order) for pair in zip(hypotheses, auxiliary, strict=True)),
-            f"jaccard|order:{order}|case:lc|tok:intl-words|max:sentences|mean:plain",
+    tokenizer = tokenizer_signature("intl-words", chain(hypotheses, *auxiliary))
+    measures = {}
+    for order in (1, 2):
+        best = (
+            max((overlap(text, sentence, order) for sentence in sentences), default=None)
+            for text, sentences in zip(hypotheses, auxiliary, strict=True)
         )
-        for order in (1, 2)
-    }
+        signature = f"jaccard|order:{order}|case:lc|{tokenizer}|max:sentences|mean:plain"
+        measures[f"jaccard{order}"] = mean_of(best, signature)
+    return measures
 
 
 def similarity(hypotheses: Sequence[str], auxiliary: Sequence[Sequence[str]], embedder: str) -> dict[str, Measure]:
     """The largest, mean and smallest SBERT cosine with the sentences, averaged over the examples that have any."""
-    texts = list(dict.fromkeys([*hypotheses, *(sentence for sentences in auxiliary for sentence in sentences)]))
+    texts = list(dict.fromkeys(chain(hypotheses, *auxiliary)))
     try:
         vectors = dict(zip(texts, Embedder(embedder)(texts), strict=True))
     except InputError:
@@ -42,10 +48,8 @@ def similarity(hypotheses: Sequence[str], auxiliary: Sequence[Sequence[str]], em
         [float(vectors[text] @ vectors[sentence]) for sentence in sentences]
         for text, sentences in zip(hypotheses, auxiliary, strict=True)
     ]
-    reductions: dict[str, Callable[[list[float]], float]] = {"max": max, "mean": np.mean, "min": min}
-    return {
-        f"similarity_{name}": mean_of(
-            (reduce(found) if found else None for found in cosines), f"cosine|{embedder}|{name}:sentences|mean:plain"
-        )
-        for name, reduce in reductions.items()
-    }
+    measures = {}
+    for name, reduce in _REDUCTIONS.items():
+        reduced = (reduce(values) if values else None for values in cosines)
+        measures[f"similarity_{name}"] = mean_of(reduced, f"cosine|{embedder}|{name}:sentences|mean:plain")
+    return measures

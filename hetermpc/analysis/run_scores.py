@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from hetermpc.data_loaders.people.disclosures import sentences
+from hetermpc.data_loaders.perspective.verdicts import verdict_of
 from hetermpc.eval.measures import Measure, perplexity_of
-from hetermpc.eval.metrics import Scores, check_choices, measure
+from hetermpc.eval.metrics import Scores, check_choices, text_scores
+from hetermpc.eval.verdict_scores import verdict_baselines, verdict_measures
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
 from hetermpc.inference.model import Model
@@ -43,7 +45,7 @@ def response_scores(split: Split, responses: Sequence[str], profile: str, extras
     examples, built = split.examples(), split.store.manifest["settings"]
     is_perspective, auxiliary = split.store.task == "perspective", list(map(about_the_author, examples))
     has_embedder = is_perspective and built["selection"] == "similar" and any(auxiliary)
-    return measure(
+    scores = text_scores(
         responses,
         [example.reference for example in examples],
         profile,
@@ -51,9 +53,13 @@ def response_scores(split: Split, responses: Sequence[str], profile: str, extras
         conversations=[example.conversation_id for example in examples],
         auxiliary=auxiliary,
         contexts=[[turn.text for turn in example.context] for example in examples],
-        verdicts=[example.verdict for example in examples] if is_perspective else None,
         embedder=built["embedder"],
     )
+    if is_perspective:
+        predicted, gold = list(map(verdict_of, responses)), [example.verdict for example in examples]
+        scores.measures |= verdict_measures(predicted, gold)
+        scores.details = verdict_baselines(predicted, gold)
+    return scores
 
 
 def about_the_author(example: Example) -> list[str]:

@@ -1,6 +1,5 @@
 """The commands that score runs: `evaluate`, `score`, `compare`, `sweep` and `probe`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -73,14 +72,7 @@ def score(as_json: bool, **options: Any) -> None:
     Example:
       hetermpc score --hypotheses generated.txt --references real.txt --profile hetermpc
     """
-    # NLTK imports these if it can, for parts that no score uses. They take longer than scoring 5,000 responses.
-    unneeded: dict[str, Any] = {name: None for name in ("scipy", "sklearn") if name not in sys.modules}
-    sys.modules.update(unneeded)
-    try:
-        from hetermpc.eval.text_files import score_files
-    finally:
-        for name in unneeded:
-            del sys.modules[name]
+    from hetermpc.eval.text_files import score_files
 
     show(score_files(**options), as_json)
 
