@@ -105,6 +105,8 @@ def _read(sources: Sources, reading: Reading, opted_out: OptOuts, config: BuildC
         with_body=config.with_body,
         auxiliary=config.auxiliary,
         past_verdicts=config.past_verdicts,
+        label_column=config.label_column,
+        all_verdicts=config.all_verdicts,
         disclosure_range=PAPER_DISCLOSURE_RANGE if config.preset == "paper" else None,
     )
 
