@@ -6,17 +6,10 @@ model.respond(messages, speaker="ana", reply_to="m2", persona="liberal spectator
 hetermpc.evaluate(model, graphs["test"])
 """
 
-import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
-
-# torch reads these when it first computes on a CPU. Huge pages spare most page faults. oneDNN would cache a plan for
-# each of 1024 shapes, and since no two batches have the same, they only pin down a gigabyte of the heap.
-os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
-os.environ.setdefault("LRU_CACHE_CAPACITY", "8")
 
 # Imported on first use, so that `--help` and building graphs never wait for torch.
 _HOMES = {
@@ -40,6 +33,7 @@ _HOMES = {
     "sweep": "analysis.comparison",
     "table": "reports.tables",
     "train": "training.run",
+    "tune_memory": "runtime.heap",
 }
 __all__ = list(_HOMES)
 
@@ -60,6 +54,7 @@ if TYPE_CHECKING:
     from hetermpc.inference.model import Model as Model
     from hetermpc.reports.tables import table as table
     from hetermpc.runs.folder import load as load
+    from hetermpc.runtime.heap import tune_memory as tune_memory
     from hetermpc.settings.variants import register_variant as register_variant
     from hetermpc.stores import build_graphs as build_graphs
     from hetermpc.stores import load_graphs as load_graphs

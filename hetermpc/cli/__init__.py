@@ -16,6 +16,7 @@ from hetermpc.cli.perspective import perspective
 from hetermpc.cli.ratings import ratings
 from hetermpc.cli.train import train
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.runtime.command_line import owning_the_process
 from hetermpc.runtime.progress import printable
 
 _INTERRUPTED = 130  # the shell's status for Ctrl-C
@@ -58,5 +59,6 @@ def main() -> None:
       hetermpc train --variant graph
       hetermpc case-study --swap-persona spectator
     """
+    click.get_current_context().with_resource(owning_the_process())
     if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal may lack some of the user's characters
         sys.stdout.reconfigure(errors="backslashreplace")
