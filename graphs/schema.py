@@ -1,11 +1,13 @@
 """The types of a graph's nodes and edges, as data. Messages flow from a relation's source to its target."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.registry import Registry
-from hetermpc.graphs.examples import Example
+
+if TYPE_CHECKING:  # the settings import this module, and `--help` should not wait for NumPy
+    from hetermpc.graphs.examples import Example
 
 UTTERANCE, INTERLOCUTOR, PERSONA, DISCLOSURE = NODE_TYPES = ("utterance", "interlocutor", "persona", "disclosure")
 
@@ -52,7 +54,7 @@ DEFAULT_SCHEMA = Schema(NODE_TYPES, RELATIONS)
 # Runs of formats 1 and 2 saved no schema. Theirs began with this many of the types above.
 _UNSAVED_NODE_TYPES, _UNSAVED_RELATIONS, _UNSAVED_LATENT_RELATIONS = 4, 12, 4
 
-EdgeFinder = Callable[[Example], Iterable[tuple[Any, Any]]]
+EdgeFinder = Callable[["Example"], Iterable[tuple[Any, Any]]]
 
 
 class CustomRelation(NamedTuple):

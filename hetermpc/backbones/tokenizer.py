@@ -50,6 +50,15 @@ class Tokenizer:
         # T5's vocabulary can still spell its special tokens.
         return tuple(self.special.unknown if token in self._reserved else token for token in ids[:limit])
 
+    def unknown_share(self, texts: Sequence[str]) -> float:
+        """The share of these texts' characters that become the unknown token, of which one may cover a sentence."""
+        unknown = total = 0
+        for encoding in self._backend.encode_batch(list(texts), add_special_tokens=False):
+            for token, (start, end) in zip(encoding.ids, encoding.offsets, strict=True):
+                total += end - start
+                unknown += (end - start) * (token == self.special.unknown)
+        return unknown / max(total, 1)
+
     def decode(self, ids: Sequence[int]) -> str:
         return self._backend.decode(list(ids), skip_special_tokens=True).strip()
 

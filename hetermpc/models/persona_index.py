@@ -1,17 +1,20 @@
 """The personas that a model met in training."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from itertools import islice
 
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.listing import first_few
 from hetermpc.data_loaders.personas import Persona, match_attributes, vocabulary_of
 from hetermpc.runtime.progress import log
 
 UNSEEN = 0  # in place of a row of the persona table: it adds nothing
+_LISTED = 12  # attributes, in an error
 _SENTENCE_WORDS = 3  # with this many words that are no attribute's value, a persona is free text and not a typo
 
 
 class PersonaIndex:
-    """Numbers each attribute value and, as in the slides' lookup table, each whole combination of them."""
+    """Numbers each attribute value and, as in PersonaHeterMPC's lookup table, each whole combination of them."""
 
     def __init__(self, kinds: Iterable[dict[str, str]], has_free_text: bool) -> None:
         self.kinds = sorted({Persona.of(kind).attributes for kind in kinds if kind})
@@ -19,7 +22,7 @@ class PersonaIndex:
         self.vocabulary = vocabulary_of(Persona(kind) for kind in self.kinds)
         values = sorted({pair for kind in self.kinds for pair in kind})
         self.value_count = len(values)
-        self._rows: dict[object, int] = {key: row for row, key in enumerate([*values, *self.kinds], UNSEEN + 1)}
+        self._rows: dict[Hashable, int] = {key: row for row, key in enumerate([*values, *self.kinds], UNSEEN + 1)}
 
     @classmethod
     def of(cls, personas: list[Persona]) -> "PersonaIndex":
@@ -34,6 +37,11 @@ class PersonaIndex:
     @property
     def is_empty(self) -> bool:
         return not self.kinds and not self.has_free_text
+
+    @property
+    def row_names(self) -> list[Hashable]:
+        """What each row of the persona table stands for: nothing, an (attribute, value) pair, or a tuple of them."""
+        return [None, *self._rows]
 
     def rows(self, persona: Persona) -> list[int]:
         """The table rows that add up to this persona. What was not seen in training adds nothing."""
@@ -50,5 +58,7 @@ class PersonaIndex:
             if not self.has_free_text:
                 log.warning("This model met no free-text personas in training, so it may make little of %r.", text)
             return Persona(text=" ".join(text.split()))
-        known = "; ".join(f"{name}: {', '.join(values)}" for name, values in self.vocabulary.items())
+        known = "; ".join(f"{name}: {first_few(values)}" for name, values in islice(self.vocabulary.items(), _LISTED))
+        if len(self.vocabulary) > _LISTED:
+            known += f"; and {len(self.vocabulary) - _LISTED:,} more attributes"
         raise InputError(f"Unknown persona value {' '.join(unknown)!r}. This model knows {known or 'free text only'}.")

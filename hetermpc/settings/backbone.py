@@ -34,6 +34,18 @@ class InputSettings(Settings):
     max_input_tokens: int = setting(512, "Tokens kept of a situation, or of joined auxiliary text.", least=16)
     prefix_tokens: int = setting(100, "Tokens of auxiliary text in `priming` and `paa`.")
     max_disclosures: int = setting(DEFAULT_DISCLOSURES, "Auxiliary texts read for each response: the paper's k.")
-    history: int = setting(3, "For `graph`: the speaker's latest messages from other conversations to read.", most=256)
+    history: int = setting(3, "Messages that the speaker wrote earlier in other conversations to read.", most=256)
+    history_choice: str = setting(
+        "relevant",
+        "`relevant` weighs words shared with the answered message, and recency. Only `latest-with-repeats` keeps "
+        "messages that their speaker pasted.",
+        choices=("relevant", "latest", "latest-with-repeats"),
+    )
+    max_judgements: int = setting(
+        16, "For `perspective`: the author's earlier judgements to read, most similar first.", most=256
+    )
+    verdict_weight: float = setting(
+        10.0, "For `perspective`: how many times a verdict's token counts in the loss.", least=1
+    )
     persona_style: str = setting("descriptive", "How `concat` words personas.", choices=("descriptive", "laconic"))
     boundary_tokens: bool = setting(False, "Wrap the personas of `concat` in tokens of their own.")

@@ -1,6 +1,6 @@
 """`graph`: PersonaHeterMPC with persona and disclosure nodes. `base`: HeterMPC, the same without them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -52,6 +52,9 @@ class Graph(Network):
 
     def describe(self, folder: Path) -> dict[str, Any]:
         return super().describe(folder) | {"schema": self.schema.to_dict()}
+
+    def named_rows(self) -> dict[str, Sequence[Hashable]]:
+        return {"graph.personas": self.personas.row_names}
 
     def message(self, turn: Turn) -> Tokens:
         return self.sentence(turn.text, self.max_input - 2 if self.config.task == "perspective" else None)

@@ -4,7 +4,7 @@ Every author's token is a shared one plus their own offset, so an unseen author 
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 
 import torch
 from torch import nn
@@ -35,6 +35,9 @@ class UserId(Network):
     @classmethod
     def authors_to_learn(cls, speakers: Sequence[str]) -> list[str]:
         return sorted({_hashed(name) for name in speakers})
+
+    def named_rows(self) -> dict[str, Sequence[Hashable]]:
+        return {"offsets": list(self.rows)}
 
     def inputs(self, examples: Sequence[Example]) -> Inputs:
         sequences = [(*self.situation(example, room=1), self.special.unknown) for example in examples]
