@@ -104,7 +104,7 @@ def test_a_failed_build_leaves_the_old_store_whole(tmp_path, monkeypatch):
         hetermpc.build_graphs([{"text": "no other column"}], tmp_path)
     assert hetermpc.load_graphs(tmp_path)["train"].examples() == old
     assert hetermpc.build_graphs(chat_rows(seed=1), tmp_path)["train"].examples() != old
-    assert len(list(tmp_path.iterdir())) == 4
+    assert len(list(tmp_path.glob("messages-*"))) == 1
 
 
 def test_damaged_and_newer_stores_are_explained(tmp_path):

@@ -26,7 +26,7 @@ def test_history_is_the_latest_earlier_training_text_of_other_conversations(conv
         for number, (split, messages) in enumerate(conversations)
         for index, (speaker, time) in enumerate(messages)
         for row in thread(
-            (f"m{index}", "m0" if index else "", speaker, f"message{index}of{number}"),
+            (f"m{index}", "m0" if index else "", speaker, f"message_{index}_of_{number}"),
             conversation=f"c{number}",
             split=split,
             timestamp=time,
