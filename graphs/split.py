@@ -70,6 +70,7 @@ class Split:
         disclosures: int = DEFAULT_DISCLOSURES,
         history: int = 0,
         judgements: int = DEFAULT_JUDGEMENTS,
+        history_choice: str = "relevant",
     ) -> list[Example]:
         """The examples as records, with their texts.
 
@@ -79,6 +80,7 @@ class Split:
             disclosures: The most auxiliary texts of its speaker.
             history: The most messages of its speaker from other conversations.
             judgements: The most earlier verdicts of its author, in the perspective task.
+            history_choice: How history is chosen: `relevant`, `latest` or `latest-with-repeats`.
 
         Returns:
             One `Example` for each index.
@@ -105,7 +107,7 @@ class Split:
                     reference=record["text"],
                     disclosures=store.disclosures(speaker, record["split"], disclosures, time),
                     verdict=record["verdict"],
-                    history=store.history.before(record, history, parent_text) if history else (),
+                    history=store.history.before(record, history, parent_text, history_choice) if history else (),
                     judgements=store.judgements(speaker, parent_text, judgements, time),
                     labels=store.labels,
                 )
