@@ -1,25 +1,57 @@
 """Which examples share a batch. Neighbours in a thread share most of their context, so they go together."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pyarrow.compute as pc
 
+from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
 
-STRETCH = 16  # consecutive responses of a long thread that stay together
+STRETCH = 16  # consecutive messages of a long thread that stay together
 AUTHOR_STRETCH = 4  # verdicts of one author that stay together; more would make a batch one-sided
 _SORTED_BATCHES = 50  # sorting by length within pools of this many batches keeps the order random
 
 
 def stretches(split: Split, rng: np.random.Generator) -> list[np.ndarray]:
     """Indices of the split's examples, in runs that share text: a thread's messages, or an author's disclosures."""
-    order, owners, size = np.arange(len(split)), split.store.first_rows[split.rows], STRETCH
-    if split.store.task == "perspective":
-        owners, size = np.unique(split.column("speaker"), return_inverse=True)[1], AUTHOR_STRETCH
-        order = np.lexsort((rng.random(len(split)), owners))
-    groups = np.split(order, np.flatnonzero(np.diff(owners[order])) + 1)
-    return [part for group in groups if len(group) for part in np.array_split(group, -(-len(group) // size))]
+    if split.store.task != "perspective":
+        first_rows = stretch_starts(split, split.rows)
+        return np.split(np.arange(len(split)), np.flatnonzero(np.diff(first_rows)) + 1) if len(split) else []
+    authors = np.unique(split.column("speaker"), return_inverse=True)[1]
+    order = np.lexsort((rng.random(len(split)), authors))
+    groups = np.split(order, np.flatnonzero(np.diff(authors[order])) + 1)
+    return [part for group in groups if len(group) for part in np.array_split(group, -(-len(group) // AUTHOR_STRETCH))]
+
+
+def stretch_starts(split: Split, rows: np.ndarray) -> np.ndarray:
+    """The first row of each response's stretch. It depends on no later message."""
+    after_root = split.store.first_rows[rows] + 1
+    return rows - (rows - after_root) % STRETCH
+
+
+def stretch_examples(
+    split: Split, indices: Sequence[int] | None, examples_of: Callable[[Split], list[Example]]
+) -> list[Example]:
+    """The chosen examples, each with the `earlier` ones of its stretch, whether or not those are chosen.
+
+    A speaker keeps the history of their first response in the stretch, so that it is read once.
+    """
+    chosen = split.rows if indices is None else split.rows[list(indices)]
+    spans = [np.arange(start, row + 1) for start, row in zip(stretch_starts(split, chosen), chosen, strict=True)]
+    rows = np.unique(np.concatenate([chosen, *spans]))
+    rows = rows[split.store.messages["split"].take(rows).is_valid().to_numpy()]
+    stretch_so_far: dict[int, list[Example]] = {}
+    histories: dict[tuple[int, str], tuple[str, ...]] = {}
+    by_row = {}
+    starts = stretch_starts(split, rows).tolist()
+    for row, start, example in zip(rows.tolist(), starts, examples_of(replace(split, rows=rows)), strict=True):
+        example = replace(example, history=histories.setdefault((start, example.response.speaker), example.history))
+        earlier = stretch_so_far.setdefault(start, [])
+        by_row[row] = replace(example, earlier=tuple(earlier))
+        earlier.append(example)
+    return [by_row[row] for row in chosen.tolist()]
 
 
 def shuffled_by_thread(split: Split, rng: np.random.Generator) -> np.ndarray:

@@ -7,7 +7,7 @@ if not torch.cuda.is_available():  # Triton reads this when it is first imported
     os.environ.setdefault("TRITON_INTERPRET", "1")
 
 from hypothesis import settings
-from support import FAMILIES, SMALL, chat_rows, conflict_tables, save_backbone
+from support import CAUSAL_FAMILIES, FAMILIES, SMALL, chat_rows, conflict_tables, save_backbone
 
 import hetermpc
 
@@ -31,7 +31,10 @@ def conflicts(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def backbones(tmp_path_factory):
-    return {family: save_backbone(family, tmp_path_factory.mktemp(family)) for family in (*FAMILIES, "gpt2", "chat")}
+    return {
+        family: save_backbone(family, tmp_path_factory.mktemp(family))
+        for family in (*FAMILIES, *CAUSAL_FAMILIES, "chat")
+    }
 
 
 @pytest.fixture(scope="session")

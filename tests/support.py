@@ -20,6 +20,12 @@ from hetermpc.settings.training import TrainConfig
 from hetermpc.training.run import new_model
 
 FAMILIES = ("bart", "t5", "bert")
+_CAUSAL_CONFIGS = {
+    "llama": ("llama", {"tie_word_embeddings": True}),
+    "qwen": ("qwen3", {}),
+    "gemma": ("gemma2", {"sliding_window": 12, "attn_logit_softcapping": 2.0, "final_logit_softcapping": 3.0}),
+}
+CAUSAL_FAMILIES = (*_CAUSAL_CONFIGS, "gpt2")
 DESIGNS = [
     {"variant": "graph"},
     {"variant": "graph", "fusion": "interleaved"},
@@ -72,6 +78,12 @@ def save_backbone(family, folder):
             vocab_size=size, n_embd=16, n_layer=2, n_head=2, bos_token_id=2, eos_token_id=2
         )
         model = transformers.GPT2LMHeadModel(config)
+    elif family in _CAUSAL_CONFIGS:
+        sizes = {"hidden_size": 16, "num_hidden_layers": 2, "intermediate_size": 24, "head_dim": 8}
+        heads = {"num_attention_heads": 4, "num_key_value_heads": 2}
+        model_type, special = _CAUSAL_CONFIGS[family]
+        config = transformers.AutoConfig.for_model(model_type, vocab_size=size, **sizes, **heads, **special)
+        model = transformers.AutoModelForCausalLM.from_config(config)
     elif family == "chat":
         sizes = {"hidden_size": 16, "num_hidden_layers": 2, "num_attention_heads": 2, "intermediate_size": 24}
         model = transformers.LlamaForCausalLM(transformers.LlamaConfig(vocab_size=size, **sizes))
@@ -105,7 +117,7 @@ def logits_of(model, examples):
     return logits.split([len(model.network.target(example)) for example in examples])
 
 
-def chat_rows(conversations=12, seed=0, longest=9):
+def chat_rows(conversations=12, seed=0, longest=9, shortest=3):
     rng = random.Random(seed)
     return [
         {
@@ -117,7 +129,7 @@ def chat_rows(conversations=12, seed=0, longest=9):
             "text": " ".join(rng.choices(WORDS, k=rng.randint(1, 7))),
         }
         for number in range(conversations)
-        for index in range(rng.randint(3, longest))
+        for index in range(rng.randint(shortest, longest))
     ]
 
 

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Protocol
 
 import torch
@@ -49,7 +50,8 @@ class EncodedBatch(ABC):
         """A decoder with a row for each example, before its response's first token."""
 
     def respond(self, decoding: Decoding, openings: Sequence[Tokens] = ()) -> list[str]:
-        """A response for each example. With `openings`, each begins with its own."""
+        """A response for each example. With `openings`, each begins with its own, whole."""
+        decoding = replace(decoding, max_new_tokens=max(decoding.max_new_tokens, *map(len, openings), 0))
         rules = self._rules(decoding, openings)
         stepper = self.stepper(decoding.max_new_tokens)
         if decoding.guidance:

@@ -1,7 +1,7 @@
 """What training, saving and `Model` need of any variant."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -12,6 +12,7 @@ from hetermpc.backbones.tokenizer import Tokenizer, Tokens
 from hetermpc.data_loaders.perspective.verdicts import verdict_first
 from hetermpc.generation.batch import EncodedBatch
 from hetermpc.graphs.examples import Example
+from hetermpc.graphs.schema import Schema
 from hetermpc.graphs.split import Split
 from hetermpc.models.persona_index import PersonaIndex
 from hetermpc.runtime.devices import Hardware
@@ -28,7 +29,8 @@ class KnownSpeakers:
 
 class Responder(nn.Module, ABC):
     tokenizer: Tokenizer
-    backbone: Any  # has a `shape` with its `vocabulary`
+    backbone: Any
+    schema: Schema  # of a variant with a graph
     reads_disclosures: ClassVar[bool] = False
     reads_history: ClassVar[bool] = False
     reads_personas: ClassVar[bool] = True
@@ -93,7 +95,7 @@ class Responder(nn.Module, ABC):
 
     def examples(self, split: Split, indices: Sequence[int] | None = None) -> list[Example]:
         """The split's examples, with as much context and auxiliary text as this network reads."""
-        return split.examples(indices, self.config.context, self.max_disclosures, self.max_history)
+        return split.examples(indices, self.config.context, self.max_disclosures, self.max_history, self.max_judgements)
 
     @property
     def max_disclosures(self) -> int:
@@ -102,6 +104,41 @@ class Responder(nn.Module, ABC):
     @property
     def max_history(self) -> int:
         return self.config.history if self.reads_history and self.config.task == "reply" else 0
+
+    @property
+    def max_judgements(self) -> int:
+        return (
+            getattr(self.config, "max_judgements", 16)
+            if self.reads_disclosures and self.config.task == "perspective"
+            else 0
+        )
+
+    @property
+    def pass_tokens(self) -> int:
+        """How many of `token_counts` one forward and backward pass holds in about 1.5 GB, on a CPU."""
+        return 3072
+
+    def token_counts(self, example: Example) -> dict[Hashable, int]:
+        """The tokens of each text that a training pass holds for this example. Equal keys are computed once a pass."""
+        config = self.config
+        owner = None if self.shares_context else example.response.row
+        context_limit = config.max_input_tokens if config.task == "perspective" else config.max_tokens
+        limits = dict.fromkeys(example.auxiliary, config.max_tokens)
+        limits |= {turn.text: context_limit for turn in example.context}
+        counts: dict[Hashable, int] = {(owner, text): len(self.tokenize(text, limit)) for text, limit in limits.items()}
+        return counts | {(example.conversation_id, example.response.id, "target"): len(self.target(example))}
+
+    def unknown_share(self, texts: Sequence[str]) -> float:
+        """The share of these texts' characters that the tokenizer has no token for."""
+        return 0.0
+
+    def named_rows(self) -> dict[str, Sequence[Hashable]]:
+        """For each of `weights()` with a row for each persona or author: what each of its rows stands for."""
+        return {}
+
+    def run_graph(self, example: Example, hardware: Hardware) -> None:
+        """Run each graph layer once, on this example's graph alone, for whoever has hooked it."""
+        self.read([example], hardware)
 
     def as_graph(self, example: Example) -> Example | None:
         """What of the example becomes nodes, or None for a variant without a graph."""

@@ -56,12 +56,18 @@ def variants_of(task: str) -> list[str]:
 
 _CHAT_DEFAULTS = {"backbone": "HuggingFaceTB/SmolLM2-135M-Instruct", "max_disclosures": 10}
 
-register_variant("base", "hetermpc.variants.graph:Base")
+register_variant("base", "hetermpc.variants.graph:Base", causal_network="hetermpc.variants.causal:CausalBase")
 register_variant(
-    "concat", "hetermpc.variants.concat:Concat", tasks=["reply"], own_settings=["persona_style", "boundary_tokens"]
+    "concat",
+    "hetermpc.variants.concat:Concat",
+    causal_network="hetermpc.variants.causal:CausalConcat",
+    tasks=["reply"],
+    own_settings=["persona_style", "boundary_tokens"],
 )
-register_variant("graph", "hetermpc.variants.graph:Graph")
-register_variant("flat", "hetermpc.variants.flat:Flat", tasks=["reply"])
+register_variant("graph", "hetermpc.variants.graph:Graph", causal_network="hetermpc.variants.causal:CausalGraphVariant")
+register_variant(
+    "flat", "hetermpc.variants.flat:Flat", causal_network="hetermpc.variants.causal:CausalFlat", tasks=["reply"]
+)
 register_variant("twin", "hetermpc.variants.twin:Twin", tasks=["perspective"])
 register_variant("style", "hetermpc.variants.style:Style", tasks=["perspective"])
 register_variant("priming", "hetermpc.variants.priming:Priming", tasks=["perspective"])
