@@ -95,7 +95,14 @@ class Responder(nn.Module, ABC):
 
     def examples(self, split: Split, indices: Sequence[int] | None = None) -> list[Example]:
         """The split's examples, with as much context and auxiliary text as this network reads."""
-        return split.examples(indices, self.config.context, self.max_disclosures, self.max_history, self.max_judgements)
+        return split.examples(
+            indices,
+            self.config.context,
+            self.max_disclosures,
+            self.max_history,
+            self.max_judgements,
+            self.config.history_choice,
+        )
 
     @property
     def max_disclosures(self) -> int:
@@ -107,11 +114,7 @@ class Responder(nn.Module, ABC):
 
     @property
     def max_judgements(self) -> int:
-        return (
-            getattr(self.config, "max_judgements", 16)
-            if self.reads_disclosures and self.config.task == "perspective"
-            else 0
-        )
+        return self.config.max_judgements if self.reads_disclosures and self.config.task == "perspective" else 0
 
     @property
     def pass_tokens(self) -> int:
