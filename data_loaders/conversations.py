@@ -10,9 +10,10 @@ from hetermpc.data_loaders.people.histories import (
     add_auxiliary,
     drop_giveaways,
     read_histories,
+    texts_by_addressee,
     texts_by_speaker,
 )
-from hetermpc.data_loaders.people.privacy import OptOuts
+from hetermpc.data_loaders.people.opt_outs import OptOuts
 from hetermpc.data_loaders.people.speakers import read_speakers
 from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, vocabulary_of
 from hetermpc.data_loaders.reading import Reading
@@ -31,37 +32,83 @@ def load_conversations(
     auxiliary: str = "disclosures",
     keep_bots: bool = False,
 ) -> Corpus:
-    """The corpus of the reply task."""
-    people, tally = {} if sources.speakers is None else read_speakers(sources.speakers), reading.tally
+    """Read the corpus of the reply task.
+
+    Args:
+        sources: The conversations by split, and perhaps a speakers file and histories.
+        reading: The user's options. It gathers the counts and everyone's names.
+        opted_out: The people to leave out.
+        seed: Decides the splits that the sources do not give.
+        auxiliary: What to take from histories: `disclosures`, `comments` or `pairs`.
+        keep_bots: Let bots' messages be responses and history.
+
+    Returns:
+        Conversations in speaking order with their splits. Names are still in the texts.
+
+    Example:
+        >>> corpus = load_conversations(sort_sources("chat.csv"), Reading(), OptOuts([], {}))  # doctest: +SKIP
+    """
+    tally = reading.tally
+    people = {} if sources.speakers is None else read_speakers(sources.speakers, reading)
     reading.vocabulary = vocabulary_of((person.persona for person in people.values()), STANDARD_VOCABULARY)
-    conversations: dict[str, Conversation] = {}
-    for split, group in sources.tables.items():
-        for conversation in read_conversations(group, reading):
+    untidy = _read_splits(sources, reading)
+    register_people([*untidy, *reading.asides], reading)
+    opted_out.apply(untidy, tally, reading.asides)
+    by_id: dict[str, Conversation] = {}
+    for conversation in untidy:
+        tidy(conversation, people, tally, keep_bots)
+        if conversation.messages:
+            _add(conversation, by_id)
+    for aside in reading.asides:
+        aside.messages = [m for m in aside.messages if m.text and (keep_bots or not is_bot(m.speaker, m.text))]
+    conversations = list(by_id.values())
+    _require_replies(conversations, sources, tally)
+    assign_splits(conversations, seed)
+    _count_overlaps(conversations, tally)
+    people = {name: person for name, person in people.items() if name not in opted_out}
+    history = opted_out.apply_to_history(read_histories(sources.histories))
+    people = finish_speakers(people, history, conversations, auxiliary, tally)
+    return Corpus(conversations, people, tally, asides=reading.asides)
+
+
+def register_people(conversations: Iterable[Conversation], reading: Reading) -> None:
+    """Note everyone before any message is dropped, so that the names of those with none left are still removed."""
+    messages = [message for conversation in conversations for message in conversation.messages]
+    for name in {message.speaker for message in messages} | {message.addressee for message in messages}:
+        if name and name not in reading.aliases:
+            reading.aliases[name] = set()
+
+
+def _read_splits(sources: Sources, reading: Reading) -> list[Conversation]:
+    conversations = []
+    for split, tables in sources.tables.items():
+        for conversation in read_conversations(tables, reading):
             conversation.split = split or conversation.split
-            opted_out.apply(conversation, tally)
-            tidy(conversation, people, tally, keep_bots)
-            if conversation.messages:
-                _add(conversation, conversations)
+            conversations.append(conversation)
         for aside in reading.asides:
             aside.split = aside.split or split or "train"
-    for aside in reading.asides:
-        opted_out.apply(aside, Tally())  # these are counted as skipped already
-        aside.messages = [m for m in aside.messages if m.text and (keep_bots or not is_bot(m.speaker, m.text))]
-    found = list(conversations.values())
-    if not any(map(count_examples, found)):
-        skipped = ", ".join(f"{reason}: {count}" for reason, count in (+tally.skipped).items())
-        raise InputError(
-            f"{sources}: no message replies to another, so there is nothing to learn "
-            f"({sum(len(one.messages) for one in found)} messages kept; skipped {skipped or 'nothing'}). "
-            "Check that the file is whole, and that reply_to holds ids of messages in the same conversation."
-        )
-    assign_splits(found, seed)
-    shared = {index for pair in overlaps(found) if found[pair[0]].split != found[pair[1]].split for index in pair}
+    return conversations
+
+
+def _require_replies(conversations: list[Conversation], sources: Sources, tally: Tally) -> None:
+    if any(map(count_examples, conversations)):
+        return
+    kept = sum(len(conversation.messages) for conversation in conversations)
+    skipped = ", ".join(f"{reason}: {count}" for reason, count in (+tally.skipped).items())
+    raise InputError(
+        f"{sources}: no message replies to another, so there is nothing to learn "
+        f"({kept} messages kept; skipped {skipped or 'nothing'}). "
+        "Check that the file is whole, and that reply_to holds ids of messages in the same conversation."
+    )
+
+
+def _count_overlaps(conversations: list[Conversation], tally: Tally) -> None:
+    shared: set[int] = set()
+    for first, second in overlaps(conversations):
+        if conversations[first].split != conversations[second].split:
+            shared |= {first, second}
     if shared:
         tally.noted["conversation overlaps one in another of the given splits: kept"] += len(shared)
-    people = {name: person for name, person in people.items() if name not in opted_out}
-    people = finish_speakers(people, read_histories(sources.histories), found, auxiliary, tally)
-    return Corpus(found, people, tally, asides=reading.asides)
 
 
 def _add(conversation: Conversation, conversations: dict[str, Conversation]) -> None:
@@ -96,5 +143,5 @@ def finish_speakers(
         tally.noted["speaker not in the speakers file"] += len(said.keys() - listed.keys())
     people = {name: person for name, person in listed.items() if name in said}
     add_auxiliary(people, history, said, auxiliary, tally)
-    drop_giveaways(people, said, tally)
+    drop_giveaways(people, said, tally, texts_by_addressee(conversations) if people else None)
     return people

@@ -23,6 +23,7 @@ class Reading:
     vocabulary: Vocabulary = field(default_factory=lambda: STANDARD_VOCABULARY)
     tally: Tally = field(default_factory=Tally)
     aliases: dict[str, set[str]] = field(default_factory=dict)  # a speaker's other names and ids
+    apps: set[str] = field(default_factory=set)  # speakers that are programs, whose names stay in texts
     asides: list[Conversation] = field(default_factory=list)  # messages of no conversation, which serve as history
     report: Callable[[int], None] = lambda count: None  # is told how many records have been read
     _count: int = 0

@@ -13,8 +13,10 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.inputs.options import column_mapping, linker_from, names_to_exclude, subreddit_names
 from hetermpc.data_loaders.inputs.sources import Source, Sources, sort_sources
 from hetermpc.data_loaders.io.files import PathLike
+from hetermpc.data_loaders.listing import first_few
 from hetermpc.data_loaders.people.embeddings import Embedder
-from hetermpc.data_loaders.people.privacy import OptOuts, pseudonymize, remove_names
+from hetermpc.data_loaders.people.opt_outs import OptOuts
+from hetermpc.data_loaders.people.privacy import protect
 from hetermpc.data_loaders.people.selection import rank_by_similarity, rank_randomly
 from hetermpc.data_loaders.perspective.conflicts import PAPER_DISCLOSURE_RANGE, load_conflicts
 from hetermpc.data_loaders.reading import Reading
@@ -68,12 +70,12 @@ def build_graphs(
         with progress("Reading") as report:
             reading.report = lambda count: report(None, f"{count:,} records")
             corpus = _read(sources, reading, opted_out, config)
-        opted_out.require_matches(typed, corpus.tally)
+        opted_out.require_matches(typed)
+        if unmatched := opted_out.unmatched():  # named here, and only counted in the store
+            log.warning("On the opt-out list, but not in the input: %s.", first_few(unmatched, 100, "; "))
+            corpus.tally.noted["name on the opt-out list that matches no speaker"] += len(unmatched)
         _rank(corpus, sources, config)
-        if not config.keep_names:
-            names = remove_names(corpus, dict.fromkeys(opted_out.names, ()) | reading.aliases)
-            if config.pseudonymize:
-                pseudonymize(corpus, names)
+        protect(corpus, reading, opted_out, keep_names=config.keep_names, pseudonymous=config.pseudonymize)
         store = GraphStore.from_corpus(corpus)
     store.manifest |= {"is_sample": is_sample, "settings": asdict(config)}
     return store if out is None else store.save(out)

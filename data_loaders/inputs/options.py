@@ -9,14 +9,13 @@ from hetermpc.data_loaders.inputs.finding import find_files
 from hetermpc.data_loaders.io.files import PathLike, read_lines
 from hetermpc.data_loaders.io.headers import column_name
 from hetermpc.data_loaders.io.rows import cell_text, container_of, first_of, opening_names, read_rows
-from hetermpc.data_loaders.io.sheets import unguarded
 from hetermpc.data_loaders.readers.irc import LOG_SUFFIX, annotated_channel
 from hetermpc.data_loaders.threads.learned_links import LearnedLinker
 
 COLUMNS = (
     *("conversation_id", "id", "reply_to", "speaker", "text", "addressee", "timestamp", "split"),
     *("persona", "addressee_persona", "post_id", "comment_id", "link_id", "parent_id"),
-    *("title", "selftext", "author", "body", "created_utc"),
+    *("title", "selftext", "author", "body", "created_utc", "situation", "comment"),
 )
 _NAME_COLUMNS = ("speaker", "author", "user", "username", "name")
 
@@ -39,29 +38,31 @@ def subreddit_names(given: str | Sequence[str]) -> frozenset[str]:
 
 
 def names_to_exclude(given: PathLike | Sequence[PathLike]) -> tuple[list[str], list[str]]:
-    """The names listed in files, and those given directly."""
+    """The entries for `OptOuts` that files list, and those given directly."""
     listed, typed = [], []
     for item in [given] if isinstance(given, str | os.PathLike) else given:
         if isinstance(item, os.PathLike) or Path(item).is_file():
-            listed += _names_in(Path(item))
+            listed += _entries_in(Path(item))
         else:
-            typed += [name for name in map(cell_text, item.split(",")) if name]
+            typed += [item] if item.strip(" ,") else []
     return listed, typed
 
 
-def _names_in(path: Path) -> list[str]:
-    """A table with a column of names, or bare names. In doubt every cell counts, which is the safe side."""
+def _entries_in(path: Path) -> list[str]:
+    """A table with a column of names, or bare lines. In doubt every cell counts, which is the safe side."""
     if container_of(path) != "delimited" or any(
         len(names) > 1 and names & set(_NAME_COLUMNS) for names in opening_names(path)
     ):
-        cells = [first_of(row, _NAME_COLUMNS) for _, row in read_rows(path, [_NAME_COLUMNS])]
+        names = [first_of(row, _NAME_COLUMNS) for _, row in read_rows(path, [_NAME_COLUMNS])]
+        entries = [f'"{name}"' for name in names]  # in quotes, a name is never divided at a comma
     else:
-        lines = [cell_text(line) for line in read_lines(path)]
-        cells = [cell.strip(' "') for line in lines for cell in line.replace(";", ",").replace("\t", ",").split(",")]
-        cells = cells[1:] if cells and column_name(cells[0]) in _NAME_COLUMNS[:1] else cells
-    if not any(cells):
+        entries = [cell_text(line) for line in read_lines(path)]
+        if entries and column_name(entries[0].strip('",;')) == "speaker":
+            del entries[0]
+    entries = [entry for entry in entries if entry.strip('",;\t ')]
+    if not entries:
         raise InputError(f"{path}: no names in this list of people to exclude. Fill it in, or leave the option out.")
-    return [unguarded(cell) for cell in cells if cell]
+    return entries
 
 
 def linker_from(path: Path, seed: int) -> LearnedLinker:

@@ -4,18 +4,20 @@ import re
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from hetermpc.data_loaders.people.quotes import QUOTED_LINE
+
 FEWEST_TOKENS, MOST_TOKENS = 5, 20
 
-_QUOTED_LINE = re.compile(r"^[ \t]*>.*$", re.MULTILINE)
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bMr\.)(?<!\bDr\.)(?<!\bMrs\.)(?<!\be\.g\.)(?<!\bi\.e\.)\s+|\s*\n\s*")
-_TOKEN = re.compile(r"\w+(?=n't\b)|n't\b|'(?:m|ve|ll|d|re|s)\b|\w+(?:[-./]\w+)*|[^\w\s]+")
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bMr\.)(?<!\bDr\.)(?<!\bMrs\.)(?<!\be\.g\.)(?<!\bi\.e\.)\s+")
+_TOKEN = re.compile(r"\b\w+(?=n't\b)|n't\b|'(?:m|ve|ll|d|re|s)\b|\w+(?:[-./]\w+)*|[^\w\s]+")
 _FIRST_PERSON = frozenset(("i", "my", "mine"))
 _NEEDED_TAGS = (("VB",), ("NN",), ("PRP", "JJ"))  # a verb; a noun; a pronoun or an adjective
 
 
 def sentences(comment: str) -> list[str]:
     """The author's own sentences: lines that quote someone else are left out."""
-    return list(filter(None, _SENTENCE_END.split(_QUOTED_LINE.sub("", comment).strip())))
+    lines = QUOTED_LINE.sub("", comment).split("\n")
+    return [sentence for line in lines for sentence in _SENTENCE_END.split(line.strip()) if sentence]
 
 
 def is_disclosure(sentence: str) -> bool:
@@ -32,6 +34,7 @@ def is_disclosure(sentence: str) -> bool:
 
 
 def extract_disclosures(comment: str) -> Iterator[str]:
+    """The sentences of a comment in which its author says something of themselves."""
     return filter(is_disclosure, sentences(comment))
 
 

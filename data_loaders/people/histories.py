@@ -1,6 +1,5 @@
 """What authors wrote elsewhere, and the auxiliary text that is drawn from it."""
 
-import html
 import re
 from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -8,20 +7,21 @@ from typing import NamedTuple
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.archives import File
 from hetermpc.data_loaders.io.files import read_lines
-from hetermpc.data_loaders.io.rows import Table, cell_text, first_of, read_rows
+from hetermpc.data_loaders.io.reddit_records import AUTHOR_COLUMNS, TEXT_COLUMNS, reddit_record, reddit_rows
+from hetermpc.data_loaders.io.rows import Table, cell_text
 from hetermpc.data_loaders.io.times import parse_time
 from hetermpc.data_loaders.people.disclosures import extract_disclosures
+from hetermpc.data_loaders.people.quotes import CopyIndex, Shingle, words_of
 from hetermpc.data_loaders.records import DELETED, Conversation, Disclosure, Speaker, Tally
 
-AUTHOR_COLUMNS, TEXT_COLUMNS = ("author", "author_name", "speaker"), ("body", "text")
-TIME_COLUMNS = ("created_utc", "timestamp")
 # A dump of an author's comments holds their verdicts too.
 _VERDICT_FORUMS = ("amitheasshole", "aitah", "aita")
 _TIME_FIELD = re.compile(r"\t|[,;]\d{10}(?:\.\d+)?[,;]")
-_WORD = re.compile(r"\w+")
 
 
 class PastText(NamedTuple):
+    """Something that an author wrote outside the conversations."""
+
     author: str
     text: str
     timestamp: float | None = None
@@ -37,15 +37,11 @@ def read_histories(tables: Iterable[Table]) -> Iterator[PastText]:
         if isinstance(table, File) and table.suffix.lower() == ".txt":
             yield from _author_file(table)
             continue
-        for place, row in read_rows(table, (AUTHOR_COLUMNS, TEXT_COLUMNS)):
-            yield PastText(
-                author=first_of(row, AUTHOR_COLUMNS),
-                text=html.unescape(first_of(row, TEXT_COLUMNS)),
-                timestamp=parse_time(first_of(row, TIME_COLUMNS), place),
-                situation=first_of(row, ("link_title", "title", "situation")),
-                forum=cell_text(row.get("subreddit")),
-                id=first_of(row, ("comment_id", "id")),
-            )
+        for place, row in reddit_rows(table, (AUTHOR_COLUMNS, TEXT_COLUMNS)):
+            # A table of past comments may give each its post's title. That does not make it a post.
+            comment = reddit_record({**row, "parent_id": row.get("parent_id") or "t3_"}, place)
+            forum = cell_text(row.get("subreddit"))
+            yield PastText(comment.author, comment.text, comment.timestamp, comment.title, forum=forum, id=comment.id)
 
 
 def _author_file(path: File) -> Iterator[PastText]:
@@ -74,11 +70,12 @@ def add_auxiliary(
         elif past.text not in DELETED:
             texts = extract_disclosures(past.text) if kind == "disclosures" and not past.is_disclosure else [past.text]
             situation = past.situation if kind == "pairs" else ""
-            found = [Disclosure(text, past.timestamp, situation) for text in texts]
-            people.setdefault(past.author, Speaker()).disclosures += found
+            disclosures = [Disclosure(text, past.timestamp, situation) for text in texts]
+            people.setdefault(past.author, Speaker()).disclosures += disclosures
 
 
 def texts_by_speaker(conversations: Iterable[Conversation]) -> dict[str, list[str]]:
+    """What each person said."""
     said: dict[str, list[str]] = {}
     for conversation in conversations:
         for message in conversation.messages:
@@ -86,22 +83,49 @@ def texts_by_speaker(conversations: Iterable[Conversation]) -> dict[str, list[st
     return said
 
 
-def drop_giveaways(people: dict[str, Speaker], said: Mapping[str, list[str]], tally: Tally) -> None:
-    """Drop repeats, and any text that is part of a message of its author's or holds a whole one."""
+def texts_by_addressee(conversations: Iterable[Conversation]) -> dict[str, list[str]]:
+    """What was said to each person."""
+    heard: dict[str, list[str]] = {}
+    for conversation in conversations:
+        for message in conversation.messages:
+            if message.addressee:
+                heard.setdefault(message.addressee, []).append(message.text)
+    return heard
+
+
+def drop_giveaways(
+    people: Mapping[str, Speaker],
+    said: Mapping[str, list[str]],
+    tally: Tally,
+    heard: Mapping[str, list[str]] | None = None,
+) -> None:
+    """Drop each auxiliary text that repeats another, or that was pasted into or from a response, even with edits.
+
+    Args:
+        people: Their disclosures are changed in place.
+        said: Each person's messages.
+        tally: Counts what is dropped.
+        heard: The replies to each person, since an example holds its addressee's disclosures too.
+
+    Example:
+        >>> ana = Speaker(disclosures=[Disclosure("I row."), Disclosure("I ski.")])
+        >>> drop_giveaways({"ana": ana}, {"ana": ["Well, I row!"]}, Tally())
+        >>> [disclosure.text for disclosure in ana.disclosures]
+        ['I ski.']
+    """
     for name, person in people.items():
         if not person.disclosures:
             continue
-        messages = [_plain(text) for text in said.get(name, [])]
-        everything, sentences = "\n".join(messages), [message for message in messages if message.count(" ") > 4]
-        distinct: dict[str, Disclosure] = {}
+        earliest: dict[Shingle, Disclosure] = {}
         for disclosure in person.disclosures:
-            text = _plain(disclosure.text)
-            if text in everything or any(message in text for message in sentences):
-                tally.noted["disclosure repeats a message: dropped"] += 1
-            elif text not in distinct or (disclosure.timestamp or 0) < (distinct[text].timestamp or 0):
-                distinct[text] = disclosure
-        person.disclosures = list(distinct.values())
-
-
-def _plain(text: str) -> str:
-    return f" {' '.join(_WORD.findall(text.lower()))} "
+            words = tuple(words_of(disclosure.text))
+            if words not in earliest or (disclosure.timestamp or 0) < (earliest[words].timestamp or 0):
+                earliest[words] = disclosure
+        index = CopyIndex(earliest)
+        copies: set[int] = set()
+        for text in said.get(name, ()):
+            copies |= index.copies(text, same_author=True)
+        for text in (heard or {}).get(name, ()):
+            copies |= index.copies(text, same_author=False)
+        tally.noted["disclosure repeats a message: dropped"] += len(copies)
+        person.disclosures = [disclosure for number, disclosure in enumerate(earliest.values()) if number not in copies]

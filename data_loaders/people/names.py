@@ -1,161 +1,256 @@
-"""Finding people's names in text, and taking them out. Names can be words, so the rules go by how sure a match is."""
+"""Finding people's names in text, and taking them out. The more a name looks like a word, the more it must show."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from hetermpc.data_loaders.lexicon import is_proper_name, ordinary_words
-from hetermpc.data_loaders.records import DELETED, Conversation
+from hetermpc.data_loaders.lexicon import part_of_speech
+from hetermpc.data_loaders.people import name_cues
+from hetermpc.data_loaders.people.name_cues import AFTER_ADDRESS, Context
+from hetermpc.data_loaders.people.name_forms import EAST_ASIAN, Kind, fold, forms_of, is_word
+from hetermpc.data_loaders.people.name_usage import Usage
+from hetermpc.data_loaders.people.verbatim import Verbatim, without_contacts
+from hetermpc.data_loaders.records import Conversation
 
 PLACEHOLDER = "@user"
 
-_UNSPACED = "\u3040-\u30ff\u3400-\u9fff"  # Japanese and Chinese, where a name has no spaces around it
-_PIECE = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
-_ASCII_PIECE = re.compile(r"\w+", re.ASCII)
-_JOINED = re.compile(rf"[^\W{_UNSPACED}]{{2}}")
-_CORE = re.compile(r"[^\W_](?:.*[^\W_])?")
-_MARK = re.compile(r"(?<![\w@])@$")
-_REDDIT_MENTION = re.compile(r"(?<![\w/])/?u/[\w\\-]{3,}|(?<=reddit\.com/)u(?:ser)?/[\w-]+")
-_AFTER_ADDRESS = re.compile(r"\s*[:,]+(?:\s+|$)")
-_SEVERAL = re.compile(rf"{PLACEHOLDER}(?: {PLACEHOLDER})+")
-# How many people must use a name without its owner there before it counts as a word. In a small group they
-# probably mean the owner; in a crowd, where most have never met, they probably don't.
-_STRANGERS, _STRANGERS_IN_A_CROWD, _CROWD = 20, 2, 1000
+_PIECE = re.compile(rf"[{EAST_ASIAN}]|[^\W_{EAST_ASIAN}]+")
+_ASCII_SEPARATORS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
+_REDDIT_MENTION = re.compile(r"(?<![\w/])/?u/[\w\\-]{3,}")
+_SEVERAL = re.compile(rf"{PLACEHOLDER}(?: (?:[A-Z]\. )?{PLACEHOLDER})+\b")
+_CROWD = 1000  # people; among so many, most have never met, and some have taken any word as their name
+_DAY = 86_400  # seconds
 
 
-class Found(NamedTuple):
+class Mention(NamedTuple):
+    """A name at `text[start:end]`."""
+
     start: int
     end: int
-    name: str  # in lower case
+    name: str  # folded
 
 
 class Names:
-    """`people` gives each person's other names. Matching ignores case, and takes time by the text alone."""
+    """The names of a set of people. Matching ignores case, and its time grows with the text alone.
 
-    def __init__(self, people: Mapping[str, Iterable[str]]) -> None:
-        self.words = ordinary_words()
-        self.owners: dict[str, tuple[str, ...]] = {}
-        self.common: set[str] = set()  # names that the corpus shows to be words too, such as `ubuntu`
-        # A name is looked for wherever its rarest piece occurs: piece -> (offset in the name, the name's length).
-        self._anchors: dict[str, tuple[tuple[int, int], ...]] = {}
+    Args:
+        people: Each person's other names.
+        opted_out: Those of them whose names go even from URLs and code, unless they are words.
+
+    Example:
+        >>> Names({"Tom White": ()}).remove("Ask Tom about the white paint.")
+        'Ask @user about the white paint.'
+    """
+
+    def __init__(self, people: Mapping[str, Iterable[str]], opted_out: Collection[str] = ()) -> None:
+        self.owners: dict[str, set[str]] = {}
+        self.common: set[str] = set()  # names that the corpus shows to be words too, such as `gnome`
+        self._kinds: dict[str, Kind] = {}
+        self._is_crowd = len(people) >= _CROWD
+        self._opted_out = set(opted_out)
         for person, aliases in people.items():
-            for name in {form for alias in (person, *aliases) for form in self._forms(alias)}:
-                self.owners[name] = (*self.owners.get(name, ()), person)
-                anchor = max(_PIECE.finditer(name), key=lambda piece: (piece[0] not in self.words, len(piece[0])))
-                if (span := (anchor.start(), len(name))) not in (spans := self._anchors.get(anchor[0], ())):
-                    self._anchors[anchor[0]] = (*spans, span)
-        self._telling = set(self._anchors)  # the anchors that call for a closer look anywhere
-        self._quiet: set[str] = set()  # and those that do so only in their owner's conversations
-        for name, owners in self.owners.items():
-            is_plain_word = name in self.words and not is_proper_name(name) and not any(o[:1].isupper() for o in owners)
-            if is_plain_word or name.isdigit() or len(name) == 1:
-                self._quieten(name)
+            for alias in {person, *aliases}:
+                for name, kind in forms_of(alias):
+                    self.owners.setdefault(name, set()).add(person)
+                    self._kinds[name] = max(kind, self._kinds.get(name, kind))
+        # A name is looked for wherever its rarest piece occurs: piece -> (its offset in the name, the name's length).
+        self._anchors: dict[str, set[tuple[int, int]]] = {}
+        self._telling: set[str] = set()  # the anchors that call for a closer look in anyone's conversation
+        for name, kind in self._kinds.items():
+            if anchor := max(_PIECE.finditer(name), key=_rarity, default=None):
+                self._anchors.setdefault(anchor[0], set()).add((anchor.start(), len(name)))
+                if kind > Kind.WORD or anchor[0] != name:
+                    self._telling.add(anchor[0])
 
-    def _quieten(self, name: str) -> None:
-        if self._anchors.get(name) == ((0, len(name)),):  # no longer name hangs on it
-            self._telling.discard(name)
-            self._quiet.add(name)
+    def mentions(self, text: str, present: Collection[str] = ()) -> Iterator[Mention]:
+        """The names in a text, from left to right.
 
-    def _forms(self, name: str) -> Iterator[str]:
-        """`|Bo_` is also called `bo`, and `Ana Lopez` is `ana` and `lopez`."""
-        core = _CORE.search(name := _lower(name))
-        if core and name not in DELETED and not name.startswith(("[unknown ", "[poster")):
-            yield from (name, core[0])
-            parts = [part for part in name.split() if len(part) > 2 and part.isalpha()]
-            yield from (part for part in parts if part not in self.words or is_proper_name(part))
+        Args:
+            text: A message.
+            present: The people of its conversation.
 
-    def _matches(self, text: str, anchors: Collection[str]) -> Iterator[Found]:
-        """From left to right, the longest at each place."""
-        if not anchors:
+        Returns:
+            Each name's place, with the `@` before it if there is one.
+
+        Example:
+            >>> list(Names({"zed9": ()}).mentions("hi @Zed9"))
+            [Mention(start=3, end=8, name='zed9')]
+        """
+        matches = self._matches(text, present)
+        if not matches:
             return
-        found, text = [], _lower(text)
-        for piece in [piece for piece in _pieces_of(text).finditer(text) if piece[0] in anchors]:
-            for offset, length in self._anchors.get(piece[0], ()):
-                start, end = piece.start() - offset, piece.start() - offset + length
-                if start >= 0 and end <= len(text) and (name := text[start:end]) in self.owners:
-                    inside_word = (start and _JOINED.match(text, start - 1)) or _JOINED.match(text, end - 1)
-                    found += [] if inside_word else [Found(start, end, name)]
+        verbatim = Verbatim(text)
         done = 0
-        for match in sorted(found, key=lambda match: (match.start, -match.end)):
-            if match.start >= done:
-                done = match.end
-                yield match
-
-    def _anchors_in(self, text: str, present: Collection[str] = ()) -> set[str]:
-        pieces = set(_pieces_of(text).findall(_lower(text)))
-        quiet = self._quiet & pieces if present else ()
-        return self._telling & pieces | {name for name in quiet for owner in self.owners[name] if owner in present}
-
-    def learn_words(self, conversations: Collection[Conversation]) -> None:
-        """Find the names that far more people use, on far more days, than their owner has conversations."""
-        visits = Counter(name for found in conversations for name in {m.speaker for m in found.messages})
-        strangers = _STRANGERS_IN_A_CROWD if len(visits) >= _CROWD else _STRANGERS
-        uses: dict[str, tuple[set[str], set[object]]] = {}
-        for conversation in conversations:
-            present = {message.speaker for message in conversation.messages}
-            for message in conversation.messages:
-                for start, _, name in self._matches(message.text, self._anchors_in(message.text)):
-                    owners = self.owners[name]
-                    if name in self.common or not present.isdisjoint(owners) or _marked(message.text, start):
-                        continue
-                    users, days = uses.setdefault(name, (set(), set()))
-                    users.add(message.speaker)
-                    days.add(conversation.id if message.timestamp is None else message.timestamp // 86400)
-                    if min(len(users), len(days)) > strangers + 2 * max(visits[owner] for owner in owners):
-                        self.common.add(name)
-                        self._quieten(name)
-
-    def _mentions(self, text: str, present: Collection[str]) -> Iterator[Found]:
-        for start, end, name in self._matches(text, self._anchors if "@" in text else self._anchors_in(text, present)):
-            here = any(owner in present for owner in self.owners[name])
-            if _marked(text, start):
-                yield Found(start - 1, end, name)
-            elif name.isdigit():
+        for match in matches:
+            start, end, name = match
+            if start < done:
                 continue
-            elif (here and start == 0 and _AFTER_ADDRESS.match(text, end) and (len(name) > 1 or text[end] == ":")) or (
-                len(name) > 1 and self._is_name(text[start:end], here)
-            ):
-                yield Found(start, end, name)
-
-    def _is_name(self, written: str, owner_is_here: bool) -> bool:
-        name, capital = _lower(written), written[0].isupper()
-        if name in self.common:
-            return owner_is_here and is_proper_name(name)
-        if name not in self.words:
-            return True
-        as_its_owner_does = capital and any(owner.startswith(written) for owner in self.owners[name])
-        return (owner_is_here and as_its_owner_does) or (is_proper_name(name) and (owner_is_here or capital))
+            is_wanted_gone = not self._opted_out.isdisjoint(self.owners[name])
+            if start in verbatim or name_cues.is_in_identifier(text, start, end):
+                if not is_wanted_gone or self._kinds[name] < Kind.HANDLE:
+                    continue
+            elif name_cues.is_marked(text, start):
+                start -= 1
+            elif not self._names_someone(text, match, is_wanted_gone or self._is_present(name, present)):
+                continue
+            done = end
+            yield Mention(start, end, name)
 
     def mentioned(self, text: str, present: Collection[str]) -> tuple[str, ...]:
-        """Those of the people `present` whom the text names, in its order."""
-        owners = (owner for found in self._mentions(text, present) for owner in self.owners[found.name])
+        """Those of the people `present` whom the text names, in its order.
+
+        Args:
+            text: A message.
+            present: The people of its conversation.
+
+        Returns:
+            Each of them once.
+
+        Example:
+            >>> Names({"Ana Lopez": (), "bo": ()}).mentioned("bo, ask Ana", {"Ana Lopez", "bo"})
+            ('bo', 'Ana Lopez')
+        """
+        owners = (owner for mention in self.mentions(text, present) for owner in sorted(self.owners[mention.name]))
         return tuple(dict.fromkeys(owner for owner in owners if owner in present))
 
     def remove(self, text: str, present: Collection[str] = ()) -> str:
-        """An opening address is cut, since the graph holds the addressee. Any other name becomes the placeholder."""
+        """Take out names, e-mail addresses and phone numbers.
+
+        Args:
+            text: A message.
+            present: The people of its conversation.
+
+        Returns:
+            The text with placeholders. An opening address is cut, since the graph holds the addressee.
+
+        Example:
+            >>> Names({"ana": (), "zed9": ()}).remove("ana: zed9 is at z@example.com")
+            '@user is at @email'
+        """
+        text = without_contacts(text)
+        if "u/" in text:
+            verbatim = Verbatim(text)
+            text = _REDDIT_MENTION.sub(lambda match: match[0] if match.start() in verbatim else PLACEHOLDER, text)
+        return self.replace(text, present)
+
+    def replace(self, text: str, present: Collection[str] = ()) -> str:
+        """As `remove`, but for these people's names alone."""
         parts: list[str] = []
         done = 0
-        for start, end, _ in self._mentions(text, present):
-            address = _AFTER_ADDRESS.match(text, end) if start == done and not parts else None
+        for start, end, _ in self.mentions(text, present):
+            address = AFTER_ADDRESS.match(text, end) if start == done and not parts else None
             if address and address.end() < len(text):
                 done = address.end()
             else:
                 parts += [text[done:start], PLACEHOLDER]
                 done = end
-        if done:
-            text = _SEVERAL.sub(PLACEHOLDER, "".join([*parts, text[done:]]))
-        return _REDDIT_MENTION.sub(PLACEHOLDER, text) if "u/" in text or "user/" in text else text
+        return _SEVERAL.sub(PLACEHOLDER, "".join([*parts, text[done:]])) if done else text
+
+    def learn_words(self, conversations: Iterable[Conversation]) -> None:
+        """Find the account names that people use as words, such as `gnome`, and ask more of them from now on.
+
+        Args:
+            conversations: The training conversations.
+
+        Example:
+            >>> names = Names({"gnome": ()})
+            >>> names.learn_words([])
+            >>> names.common
+            set()
+        """
+        usages: defaultdict[str, Usage] = defaultdict(Usage)
+        counted: set[str] = set()  # excerpts overlap, and bots repeat themselves
+        for conversation in conversations:
+            present = {message.speaker for message in conversation.messages}
+            for message in conversation.messages:
+                if message.text in counted or not (matches := self._matches(message.text, ())):
+                    continue
+                counted.add(message.text)
+                day = conversation.id if message.timestamp is None else message.timestamp // _DAY
+                for start, end, name in matches:
+                    if self._kinds[name] != Kind.HANDLE or usages[name].is_settled:
+                        continue
+                    if self._is_present(name, present):
+                        usages[name].as_name += 1
+                    else:
+                        usages[name].add(message.text, start, end, message.speaker, day)
+        for name, usage in usages.items():
+            kind = usage.kind(self._is_crowd) if self._opted_out.isdisjoint(self.owners[name]) else Kind.HANDLE
+            if kind != Kind.HANDLE:
+                self.common.add(name)
+                self._kinds[name] = kind
+            if kind == Kind.WORD and self._anchors.get(name) == {(0, len(name))}:  # no longer name hangs on it
+                self._telling.discard(name)
+
+    def _matches(self, text: str, present: Collection[str]) -> list[Mention]:
+        """Every whole-word match that could be a name, from left to right and the longest first."""
+        folded = fold(text)
+        matches = []
+        for position, anchor in self._anchors_in(folded, present):
+            for offset, length in self._anchors[anchor]:
+                start = position - offset
+                end = start + length
+                name = folded[start:end] if start >= 0 and end <= len(folded) else ""
+                if name in self.owners and name_cues.is_whole_word(folded, start, end):
+                    matches.append(Mention(start, end, name))
+        return sorted(matches, key=lambda match: (match.start, -match.end)) if len(matches) > 1 else matches
+
+    def _anchors_in(self, folded: str, present: Collection[str]) -> list[tuple[int, str]]:
+        if not folded.isascii():
+            return [(piece.start(), piece[0]) for piece in _PIECE.finditer(folded) if piece[0] in self._anchors]
+        # The same pieces in a fifth of the time. This runs on every message, and most have no name.
+        spaced = f" {folded.encode().translate(_ASCII_SEPARATORS).decode()} "
+        pieces = spaced.split()
+        anchors = self._anchors.keys() & pieces if "@" in folded else self._telling.intersection(pieces)
+        if present:  # a plain word can be a name only in an address or a greeting
+            could_greet = "|" in folded or not name_cues.GREETING_WORDS.isdisjoint(pieces)
+            for piece in pieces if could_greet else pieces[:1]:
+                if piece in self.owners and self._is_present(piece, present):
+                    anchors.add(piece)
+        places = []
+        position = -1
+        for piece in filter(anchors.__contains__, pieces if anchors else ()):
+            position = spaced.index(f" {piece} ", position + 1)
+            places.append((position, piece))
+        return places
+
+    def _is_present(self, name: str, present: Collection[str]) -> bool:
+        owners = self.owners[name]
+        if len(present) < len(owners):
+            return not owners.isdisjoint(present)
+        return any(owner in present for owner in owners)
+
+    def _names_someone(self, text: str, match: Mention, is_present: bool) -> bool:
+        start, end, name = match
+        kind = self._kinds[name]
+        is_known = is_present or not self._is_crowd  # whether the writer is likely to know its owner
+        if start == 0 and (address := AFTER_ADDRESS.match(text, end)) and not name.isdigit():
+            if is_present and (":" in address[0] or (kind > Kind.LABEL and _could_be_noun(name))):
+                return True
+            if kind >= Kind.GIVEN and is_known:
+                return True
+        if kind == Kind.LABEL:
+            return False
+        if name_cues.is_east_asian(name):
+            return name_cues.is_east_asian_name(text, start, end, needs_honorific=kind == Kind.WORD)
+        if kind >= Kind.JARGON and is_present:
+            return True
+        context = Context.of(text, start, end)
+        if kind >= Kind.HANDLE and len(name) > 2:
+            return not (context.follows_article and name.isalpha() and context.written.islower())
+        if kind == Kind.WORD:
+            return is_present and _could_be_noun(name) and context.is_greeted
+        if context.is_greeted or context.follows_title:
+            return True
+        if kind == Kind.SURNAME:
+            return is_known and context.suits_surname
+        return context.acts_as_person or (is_known and context.suits_given_name)
 
 
-def _lower(text: str) -> str:
-    """Of the same length: İ is the one letter that `lower` makes two."""
-    return text.replace("İ", "i").lower()
+def _could_be_noun(word: str) -> bool:
+    return part_of_speech(word) in ("", "NN", "NNS")
 
 
-def _pieces_of(text: str) -> re.Pattern[str]:
-    return _ASCII_PIECE if text.isascii() else _PIECE
-
-
-def _marked(text: str, start: int) -> bool:
-    return _MARK.search(text, max(0, start - 1), start) is not None
+def _rarity(piece: re.Match[str]) -> tuple[bool, int]:
+    return not is_word(piece[0]), len(piece[0])
