@@ -14,7 +14,7 @@ from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 from hetermpc.cli import main
 from hetermpc.data_loaders.conversations import load_conversations
 from hetermpc.data_loaders.inputs.sources import sort_sources
-from hetermpc.data_loaders.people.privacy import OptOuts
+from hetermpc.data_loaders.people.opt_outs import OptOuts
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.settings.training import TrainConfig
 from hetermpc.training.run import new_model

@@ -159,7 +159,8 @@ class CausalNetwork(Responder):
         return self.config.lr if ".compress." in parameter else super().learning_rate(parameter)
 
     def recompute_activations(self) -> None:
-        self.backbone.gradient_checkpointing_enable({"use_reentrant": False})
+        enable = getattr(self.backbone, "activation_checkpointing_enable", None)  # its name in newer releases
+        (enable or self.backbone.gradient_checkpointing_enable)({"use_reentrant": False})
 
     def tokenize(self, text: str, limit: int) -> Tokens:
         """On one line, since a line break ends a message, and could otherwise forge another's header."""

@@ -18,7 +18,19 @@ from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.causal.forest import HIDDEN, Forest
 
 _DEPTH_STEP = 8  # depths widen the heads, and fused kernels want multiples of this
+_FEW_TOKENS = 32  # in each row, as in a decoding step
+_BLOCK_TOKENS = 192
 _PADDING = -2  # in place of a column's node
+
+
+@dataclass
+class Block:
+    """Tokens that attend together: some of one row's, or all rows' if each has only a few."""
+
+    rows: slice  # of the grid
+    tokens: Tensor  # [g, q] padding repeats the first token
+    columns: Tensor | None  # [k] those that any of its tokens sees; None for all
+    visible: Tensor  # [g, q, k] True where a token may see a column
 
 
 @dataclass
@@ -26,11 +38,33 @@ class Pass:
     ids: Tensor  # [N]
     positions: Tensor  # [N]
     nodes: Tensor  # [N] of the forest
-    cells: Tensor  # [N] each token's place in the flattened [G, Q] grid
-    tokens: Tensor  # [G, Q] the token in each cell; padding borrows the first
-    depths: Tensor  # [G, Q] of each cell's node in its tree
+    tokens: Tensor  # [G, Q] the token in each new column of the grid
+    depths: Tensor  # [G, Q] of that token's node in its tree
     key_positions: Tensor  # [G, K] of all columns so far; this pass has the last Q
-    visible: Tensor  # [G, Q, K] True where a cell may see a column
+    blocks: list[Block]
+    cells: Tensor  # [N] each token's place among those of all blocks
+
+
+@dataclass
+class _Placed:
+    """The tokens of a pass, each with its place on the grid."""
+
+    ids: list[int]
+    owners: np.ndarray  # [N] index of the sequence
+    positions: np.ndarray
+    nodes: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray  # among this pass's
+
+    @property
+    def width(self) -> int:
+        return int(self.columns.max()) + 1
+
+    def on_grid(self, values: np.ndarray, row_count: int, fill: int = 0) -> np.ndarray:
+        """[N] -> [G, Q]"""
+        grid = np.full((row_count, self.width), fill)
+        grid[self.rows, self.columns] = values
+        return grid
 
 
 @dataclass
@@ -65,9 +99,8 @@ class Columns:
         """The pass of these nodes, which are in ascending order. Whatever they see is among them, or laid out."""
         nodes = [self.forest.nodes[index] for index in chosen]
         sequences = [node.segment.tokens for node in nodes]
-        step, owners = self._append(np.array(chosen), np.array([node.position for node in nodes]), sequences)
-        self._open(step, self._columns_seen_by(np.array(chosen))[owners])
-        return step
+        placed = self._place(np.array(chosen), np.array([node.position for node in nodes]), sequences)
+        return self._pass(placed, self._columns_seen_by(np.array(chosen)))
 
     def tips(self) -> Tips:
         leaves = np.array(self.forest.leaves)
@@ -76,13 +109,11 @@ class Columns:
 
     def add_continuations(self, tips: Tips, sequences: Sequence[Tokens]) -> tuple[Pass, Tips]:
         """The pass that continues each tip with a sequence, and the tips after it."""
-        step, owners = self._append(tips.nodes, tips.positions, sequences)
-        width = step.tokens.shape[1]
-        own = np.zeros((len(sequences), width), bool)
-        own[owners, step.cells.numpy() % width] = True
+        placed = self._place(tips.nodes, tips.positions, sequences)
+        own = np.zeros((len(sequences), placed.width), bool)
+        own[placed.owners, placed.columns] = True
         visible = np.concatenate([tips.visible, own], 1)
-        self._open(step, visible[owners])
-        return step, Tips(tips.nodes, tips.positions + list(map(len, sequences)), visible)
+        return self._pass(placed, visible), Tips(tips.nodes, tips.positions + list(map(len, sequences)), visible)
 
     def _columns_seen_by(self, nodes: np.ndarray) -> np.ndarray:
         """[nodes, K] a column is seen if its node is the one that lies at its depth on the reader's path."""
@@ -90,42 +121,52 @@ class Columns:
         on_path = np.take_along_axis(self.sight[nodes], self.node_depths[column_nodes.clip(0)], 1)
         return (on_path == column_nodes) & (on_path != HIDDEN)
 
-    def _append(self, nodes: np.ndarray, starts: np.ndarray, sequences: Sequence[Tokens]) -> tuple[Pass, np.ndarray]:
-        """Give each token the next free column of its node's row. Also returns each token's sequence."""
-        lengths = np.array([len(sequence) for sequence in sequences])
-        owners = np.repeat(np.arange(len(sequences)), lengths)
-        positions = starts[owners] + _ranks(owners)
-        token_nodes = nodes[owners]
-        rows = self.node_rows[token_nodes]
-        columns = _ranks(rows)
-        shape = (len(self.nodes), columns.max() + 1)
+    def _place(self, nodes: np.ndarray, starts: np.ndarray, sequences: Sequence[Tokens]) -> _Placed:
+        """Give each token the next free column of its node's row."""
+        owners = np.repeat(np.arange(len(sequences)), [len(sequence) for sequence in sequences])
+        rows = self.node_rows[nodes[owners]]
+        ids = list(chain.from_iterable(sequences))
+        placed = _Placed(ids, owners, starts[owners] + _ranks(owners), nodes[owners], rows, _ranks(rows))
+        self.nodes = np.concatenate([self.nodes, placed.on_grid(placed.nodes, len(self.nodes), _PADDING)], 1)
+        self.positions = np.concatenate([self.positions, placed.on_grid(placed.positions, len(self.nodes))], 1)
+        return placed
 
-        def on_grid(values: np.ndarray, fill: int) -> np.ndarray:
-            grid = np.full(shape, fill)
-            grid[rows, columns] = values
-            return grid
+    def _pass(self, placed: _Placed, seen: np.ndarray) -> Pass:
+        """Each token may see the columns that its sequence has in `seen`, [sequences, K], but none after its own."""
+        row_count, total = self.nodes.shape
+        grid = placed.on_grid(np.arange(len(placed.ids)), row_count)
+        own_columns = total - placed.width + placed.columns
 
-        self.nodes = np.concatenate([self.nodes, on_grid(token_nodes, _PADDING)], 1)
-        self.positions = np.concatenate([self.positions, on_grid(positions, 0)], 1)
-        step = Pass(
-            ids=torch.tensor(list(chain.from_iterable(sequences))),
-            positions=torch.from_numpy(positions),
-            nodes=torch.from_numpy(token_nodes),
-            cells=torch.from_numpy(rows * shape[1] + columns),
-            tokens=torch.from_numpy(on_grid(np.arange(len(owners)), 0)),
-            depths=torch.from_numpy(on_grid(self.node_depths[token_nodes], 0)),
+        def visible(tokens: np.ndarray) -> np.ndarray:
+            return seen[placed.owners[tokens]] & (np.arange(total) <= own_columns[tokens, None])
+
+        if placed.width <= _FEW_TOKENS:
+            blocks = [Block(slice(None), torch.from_numpy(grid), None, torch.from_numpy(visible(grid)))]
+            cells = placed.rows * placed.width + placed.columns
+        else:
+            counts = np.bincount(placed.rows)
+            blocks = [
+                _narrow_block(row, tokens, visible(tokens))
+                for row in np.flatnonzero(counts).tolist()
+                for tokens in np.array_split(grid[row, : counts[row]], -(-counts[row] // _BLOCK_TOKENS))
+            ]
+            cells = (np.cumsum(counts) - counts)[placed.rows] + placed.columns
+        return Pass(
+            ids=torch.tensor(placed.ids),
+            positions=torch.from_numpy(placed.positions),
+            nodes=torch.from_numpy(placed.nodes),
+            tokens=torch.from_numpy(grid),
+            depths=torch.from_numpy(placed.on_grid(self.node_depths[placed.nodes], row_count)),
             key_positions=torch.from_numpy(self.positions),
-            visible=torch.zeros(*shape, self.nodes.shape[1], dtype=torch.bool),
+            blocks=blocks,
+            cells=torch.from_numpy(cells),
         )
-        return step, owners
 
-    @staticmethod
-    def _open(step: Pass, seen: np.ndarray) -> None:
-        """Let each token see these [N, K] columns, but none after its own."""
-        _, width, total = step.visible.shape
-        step.visible.flatten(0, 1)[step.cells] = torch.from_numpy(seen)
-        step.visible.tril_(total - width)
-        step.visible.diagonal(total - width, 1, 2).fill_(True)  # so that padding has something to attend to
+
+def _narrow_block(row: int, tokens: np.ndarray, visible: np.ndarray) -> Block:
+    """Leaving out later columns and other branches more than halves the work."""
+    columns = np.flatnonzero(visible.any(0))
+    return Block(slice(row, row + 1), *map(torch.from_numpy, (tokens[None], columns, visible[None, :, columns])))
 
 
 def _ranks(groups: np.ndarray) -> np.ndarray:
