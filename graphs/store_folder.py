@@ -8,6 +8,7 @@ import json
 import logging
 import os
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -90,12 +91,11 @@ def write_table(table: pa.Table, sink: pa.NativeFile) -> None:
         writer.write_table(table)
 
 
-def register_run(store: Path, run: Path) -> None:
-    """Note in a store that a run needs its tables. A store that is read-only cannot be built again either."""
-    line = os.path.relpath(run.resolve(), store.resolve())
-    with suppress(OSError), filelock.FileLock(store / _LOCK):
-        lines = dict.fromkeys([*_registered_runs(store), line])
-        write_text(store / _RUN_LIST, "".join(f"{entry}\n" for entry in lines))
+def register_runs(store: Path, runs: Iterable[Path]) -> None:
+    """Note in a store which runs need its tables. A store that is read-only cannot be built again either."""
+    with suppress(OSError, ValueError), filelock.FileLock(store / _LOCK):
+        lines = {*_registered_runs(store), *(os.path.relpath(run.resolve(), store.resolve()) for run in runs)}
+        write_text(store / _RUN_LIST, "".join(f"{line}\n" for line in sorted(lines)))
 
 
 def _table_file(folder: Path, name: str, manifest: Manifest) -> Path:

@@ -39,7 +39,7 @@ def test_the_main_job_needs_no_paths(backbones, tmp_path):
     assert {"perplexity", "bleu1", "bleu4", "rouge_l"} <= run_json("evaluate", "--limit", "5").keys()
 
     run("build-graphs", "--seed", "1")
-    assert "rebuilt" in run("evaluate", status=1).stderr
+    assert "perplexity" in run_json("evaluate", "--limit", "5")  # on the tables that the run was trained on
 
 
 @pytest.mark.parametrize("command", [[], *([name] for name in main.commands)], ids=str)

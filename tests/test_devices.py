@@ -4,7 +4,6 @@ import pytest
 import torch
 from support import DESIGNS, shaken_model
 
-from hetermpc.generation.stepper import Stepper
 from hetermpc.runtime.devices import Hardware
 
 JUDGES = [{"variant": variant} for variant in ("twin", "style", "priming", "user-id", "paa")]
@@ -21,7 +20,7 @@ def test_scoring_and_decoding_run_off_the_cpu_while_graphs_stay_on_it(backbones,
     assert network.eval().backbone.embedding.grad.is_meta
     assert not hasattr(inputs.extra, "graph") or inputs.extra.graph.device.type == "cpu"
     with torch.no_grad():
-        stepper = Stepper(network.read(examples, model.hardware), 2)
+        stepper = network.read(examples, model.hardware).stepper(2)
         stepper.advance([0, 2], [5, 6])
     assert stepper.logits.is_meta
     assert len(stepper.logits) == 2

@@ -19,7 +19,7 @@ from hetermpc.data_loaders.io.files import PathLike
 RUN_MANIFEST, STORE_MANIFEST = "run.json", "store.json"
 # The names that a run or a store keeps for itself, whether or not it holds them yet. Three of a run's are folders.
 RUN_PART = re.compile(
-    r"run\.json|[a-z_]+\.safetensors|tokenizer\.json|log\.jsonl|curves\.png|README\.md|\.lock"
+    r"run\.json|(?:model|checkpoint|verdicts)\.safetensors|tokenizer\.json|log\.jsonl|curves\.png|README\.md|\.lock"
     r"|adapter|tensorboard|unfinished-replacement"
 )
 STORE_PART = re.compile(r"store\.json|[a-z_]+-[0-9a-f]{16}\.(?:arrow|json)|\.runs|\.building")

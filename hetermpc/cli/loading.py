@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     from hetermpc.runs.sets import Run
 
 run_options = combine(
-    click.option("--run", type=PATH, help="A run folder.  [default: the latest under hetermpc-runs]"),
+    click.option(
+        "--run", type=PATH, help="A run folder, or its name on the Hub.  [default: the latest under hetermpc-runs]"
+    ),
     options_of(TrainConfig, only=("device", "precision")),
 )
 graphs_option = click.option(
@@ -40,6 +42,7 @@ def chosen_model(options: dict[str, Any]) -> "Model":
 
 
 def chosen_split(runs: Sequence["Run"], options: dict[str, Any]) -> "Split":
+    """The examples that the options name, taking those out of `options`."""
     from hetermpc.runs.sets import named_runs, shared_graphs
 
     graphs = options.pop("graphs")

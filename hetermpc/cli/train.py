@@ -1,6 +1,5 @@
 """The `train` command."""
 
-import os
 from typing import Any
 
 import click
@@ -19,7 +18,8 @@ from hetermpc.settings.training import TrainConfig
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="A paper's hyperparameters.")
 @click.option("--config", type=PATH, help="Settings in YAML, JSON or TOML. Options win over it, and it over --preset.")
 @click.option("--resume", is_flag=True, help="Continue the run in --out, or start it if there is none.")
-@click.option("--overwrite", is_flag=True, help="Replace the run in --out.")
+@click.option("--overwrite", is_flag=True, help="Replace the run in --out, once the new one has finished.")
+@click.option("--init-from", metavar="RUN", help="Start from a trained run's weights: a folder, or a name on the Hub.")
 @options_of(TrainConfig)
 @json_option
 def train(as_json: bool, **options: Any) -> None:
@@ -29,7 +29,9 @@ def train(as_json: bool, **options: Any) -> None:
     Example:
       hetermpc train --graphs chat-graphs --out chat-run --variant graph --max-minutes 15
     """
+    from hetermpc.runtime.processes import is_leader
+
     model = hetermpc.train(**typed(options))
-    if os.environ.get("RANK", "0") == "0":  # of several processes, the first speaks for all
+    if is_leader():
         log.info("The model is in %s.", model.path)
         show({**(model.metrics or {}), "out": str(model.path)}, as_json)

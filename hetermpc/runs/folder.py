@@ -5,69 +5,85 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 
-from hetermpc.backbones.tokenizer import TOKENIZER_FILE
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.io.files import PathLike, read_manifest
-from hetermpc.data_loaders.io.writing import replacing, write_manifest
+from hetermpc.data_loaders.io.files import PathLike
+from hetermpc.data_loaders.io.writing import write_manifest
 from hetermpc.inference.model import Model
-from hetermpc.inference.predictor import Origin
+from hetermpc.inference.origin import Origin
 from hetermpc.models.persona_index import PersonaIndex
-from hetermpc.models.responder import KnownSpeakers
+from hetermpc.models.responder import KnownSpeakers, Responder
+from hetermpc.runs.card import write_card
+from hetermpc.runs.formats import FORMAT_VERSION, read_run
+from hetermpc.runs.hub import run_folder
+from hetermpc.runs.layout import MANIFEST, WEIGHTS
+from hetermpc.runs.paths import with_relative_paths
+from hetermpc.runs.tensors import Tensors, damaged, read_tensors
 from hetermpc.runtime.devices import Hardware
 from hetermpc.runtime.progress import log
 from hetermpc.settings.training import TrainConfig
 from hetermpc.variants import variant_class
 
-FORMAT_VERSION = 2
-MANIFEST, WEIGHTS, CHECKPOINT, LOG = "run.json", "model.safetensors", "checkpoint.safetensors", "log.jsonl"
-CURVES = "curves.png"
-FILES = (WEIGHTS, CHECKPOINT, LOG, CURVES, TOKENIZER_FILE, MANIFEST)
-# Settings that it lacks, whose defaults differ.
-_AS_IN_FORMAT_1 = {"history": 0, "link_weight": 0.0, "always_dropout": True}
-
 
 def load(run: PathLike, device: str = "auto", precision: str = "auto") -> Model:
-    """The best weights of a run."""
-    folder = Path(run)
+    """Load a trained model, with the best weights of its run.
+
+    Args:
+        run: A run folder, or a run on the Hugging Face Hub as `owner/name` or `owner/name@revision`.
+        device: `auto`, `cpu`, `cuda` or `cuda:N`.
+        precision: `auto`, `bfloat16` or `float32`. `auto` is bfloat16 where the hardware has it.
+
+    Returns:
+        The model, ready to respond and to be evaluated.
+
+    Example:
+        >>> model = hetermpc.load("chat-run")
+    """
+    folder = run_folder(run)
     manifest = read_run(folder)
+    return restore(folder, manifest, best_weights(folder, manifest), Hardware.choose(device, precision))
+
+
+def best_weights(folder: Path, manifest: dict[str, Any]) -> Tensors:
+    """The weights that validation chose, so far."""
     if manifest["metrics"] is None:
         if not (folder / WEIGHTS).exists():
             raise InputError(f"{folder}: training stopped before its first validation. Continue it with --resume.")
         log.warning("%s is unfinished: using its best weights so far.", folder)
-    return restore(folder, manifest, read_tensors(folder / WEIGHTS), Hardware.choose(device, precision))
+    return read_tensors(folder / WEIGHTS)
 
 
-def read_run(folder: Path) -> dict[str, Any]:
-    if not (folder / MANIFEST).is_file():
-        raise InputError(f"{folder}: no run here. Make one with `hetermpc train --out {folder}`.")
-    manifest = read_manifest(folder / MANIFEST, FORMAT_VERSION)
-    if manifest["format_version"] == 1:
-        manifest["config"] |= _AS_IN_FORMAT_1
-        manifest["graphs"]["settings"] |= {"keep_names": True}
-    return manifest
-
-
-def restore(folder: Path, manifest: dict[str, Any], weights: dict[str, torch.Tensor], hardware: Hardware) -> Model:
-    config = TrainConfig.of(manifest["config"])
-    known_speakers = KnownSpeakers(PersonaIndex(**manifest["personas"]), manifest["authors"])
-    here = replace(config, device=str(hardware.device), precision="bfloat16" if hardware.bfloat16 else "float32")
+def restore(folder: Path, manifest: dict[str, Any], weights: Tensors, hardware: Hardware) -> Model:
+    """The model that a manifest describes. It takes `weights` as its own, without copying them."""
+    config, known_speakers = TrainConfig.of(manifest["config"]), saved_speakers(manifest)
     with torch.random.fork_rng(devices=[]):
-        network = variant_class(config, manifest["network"]).restore(here, known_speakers, folder, manifest["network"])
+        network = empty_network(folder, manifest, config, known_speakers, hardware)
     try:
         network.load_weights(weights, assign=True)
     except RuntimeError:
-        raise _damaged(folder, "its weights do not fit its run.json") from None
+        raise damaged(folder, "its weights do not fit its run.json") from None
     model = Model(config, network, known_speakers, Origin(**manifest["graphs"]), hardware)
     model.path, model.metrics = folder, manifest["metrics"]
     return model
 
 
+def saved_speakers(manifest: dict[str, Any]) -> KnownSpeakers:
+    """Who a run met in training."""
+    return KnownSpeakers(PersonaIndex(**manifest["personas"]), manifest["authors"])
+
+
+def empty_network(
+    folder: Path, manifest: dict[str, Any], config: TrainConfig, known_speakers: KnownSpeakers, hardware: Hardware
+) -> Responder:
+    """A run's network, ready for its weights."""
+    here = replace(config, device=str(hardware.device), precision="bfloat16" if hardware.bfloat16 else "float32")
+    return variant_class(config, manifest["network"]).restore(here, known_speakers, folder, manifest["network"])
+
+
 def describe(model: Model, folder: Path) -> None:
-    """Write all of a run but its weights."""
-    content = {
+    """Write all of a run but its weights. The manifest comes last, since it says whether the run has finished."""
+    folder.mkdir(exist_ok=True)
+    manifest = {
         "metrics": model.metrics,
         "config": asdict(model.config),
         "graphs": asdict(model.origin),
@@ -75,23 +91,6 @@ def describe(model: Model, folder: Path) -> None:
         "personas": model.personas.to_dict(),
         "authors": model.known_speakers.authors,
     }
-    write_manifest(folder / MANIFEST, FORMAT_VERSION, content)
-
-
-def write_tensors(path: Path, tensors: dict[str, torch.Tensor], metadata: dict[str, str] | None = None) -> None:
-    try:
-        with replacing(path) as scratch:
-            save_file(tensors, scratch, metadata)
-    except SafetensorError as error:
-        raise InputError(f"{path}: cannot be written ({error}). Free some disk space, then use --resume.") from None
-
-
-def read_tensors(path: Path) -> dict[str, torch.Tensor]:
-    try:
-        return load_file(path)
-    except (SafetensorError, OSError) as error:
-        raise _damaged(path, error) from None
-
-
-def _damaged(path: Path, cause: object) -> InputError:
-    return InputError(f"{path}: missing or damaged ({cause}). Copy the whole run folder again.")
+    manifest = with_relative_paths(manifest, folder)
+    write_card(folder, manifest)
+    write_manifest(folder / MANIFEST, FORMAT_VERSION, manifest)

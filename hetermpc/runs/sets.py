@@ -8,10 +8,11 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.files import PathLike
 from hetermpc.graphs.store import GraphStore
 from hetermpc.inference.model import Model
-from hetermpc.inference.predictor import Origin
-from hetermpc.runs.folder import load, read_run
+from hetermpc.inference.origin import Origin
+from hetermpc.runs.folder import load
+from hetermpc.runs.formats import read_run
+from hetermpc.runs.hub import run_folder
 from hetermpc.runtime.progress import log
-from hetermpc.stores import training_graphs
 
 Run = Model | PathLike
 Runs = Run | Sequence[Run] | Mapping[str, Run]
@@ -30,8 +31,9 @@ def named_runs(runs: Runs) -> dict[str, Run]:
 
 
 def shared_graphs(runs: Mapping[str, Run]) -> GraphStore:
+    """The store that all of the runs were trained on."""
     origins = {
-        name: run.origin if isinstance(run, Model) else Origin(**read_run(Path(run))["graphs"])
+        name: run.origin if isinstance(run, Model) else Origin(**read_run(run_folder(run))["graphs"])
         for name, run in runs.items()
     }
     first, origin = next(iter(origins.items()))
@@ -41,14 +43,15 @@ def shared_graphs(runs: Mapping[str, Run]) -> GraphStore:
                 f"{first} and {name} were trained on different graphs, so one may have seen the other's test set. "
                 "Name a store that is held out from both with --graphs."
             )
-    return training_graphs(origin.path, origin.fingerprint)
+    models = [run for run in runs.values() if isinstance(run, Model)]
+    return models[0].graphs if models else origin.open()
 
 
 def loaded(runs: Mapping[str, Run], device: str, precision: str) -> Iterator[tuple[str, Model]]:
     """One at a time, once all are known to be there."""
     for run in runs.values():
         if not isinstance(run, Model):
-            read_run(Path(run))
+            read_run(run_folder(run))
     for name, run in runs.items():
         log.info("Using %s.", name)
         yield name, run if isinstance(run, Model) else load(run, device, precision)

@@ -1,6 +1,7 @@
 """Where a model runs, and in which precision."""
 
 import os
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -14,11 +15,14 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class Hardware:
+    """A device, and whether it computes in bfloat16."""
+
     device: torch.device
     bfloat16: bool
 
     @classmethod
     def choose(cls, device: str = "auto", precision: str = "auto") -> "Hardware":
+        """The hardware that a user's `device` and `precision` stand for on this machine."""
         TrainConfig.checked({"precision": precision})
         gpus = torch.cuda.device_count() if torch.cuda.is_available() else 0
         present = ["cpu", *["cuda"][:gpus], *(f"cuda:{index}" for index in range(gpus))]
@@ -32,20 +36,31 @@ class Hardware:
         return cls(chosen, _has_bfloat16(chosen) if precision == "auto" else precision == "bfloat16")
 
     def autocast(self) -> torch.autocast:
+        """The context in which the network computes."""
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
 
+    def as_current(self) -> AbstractContextManager[Any]:
+        """Make this the thread's current GPU. Triton's kernels and pinned memory use that, whatever their tensors'."""
+        return torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
+
     def move(self, value: T) -> T:
-        """Move the tensors in nested dataclasses and lists. Anything else, DGL graphs included, stays where it is."""
-        found: Any = value
-        if isinstance(found, torch.Tensor):
-            found = found.to(self.device, non_blocking=True)
-        elif self.device.type == "cpu":
-            pass
-        elif isinstance(found, list):
-            found = [self.move(item) for item in found]
-        elif is_dataclass(found) and not isinstance(found, type):
-            found = replace(found, **{part.name: self.move(getattr(found, part.name)) for part in fields(found)})
-        return found
+        """Move the tensors in nested dataclasses, lists, tuples and dicts. DGL graphs stay where they are."""
+        return value if self.device.type == "cpu" else self._moved(value)
+
+    def _moved(self, value: Any) -> Any:
+        if isinstance(value, torch.Tensor):
+            if value.is_cpu and self.device.type == "cuda":
+                # Only from pinned memory does a copy not wait for the GPU's queue. An expanded view cannot be pinned.
+                value = value.contiguous().pin_memory()
+            return value.to(self.device, non_blocking=True)
+        if isinstance(value, list | tuple):
+            build = getattr(value, "_make", type(value))  # a NamedTuple has its own way
+            return build(map(self._moved, value))
+        if isinstance(value, dict):
+            return {key: self._moved(part) for key, part in value.items()}
+        if is_dataclass(value) and not isinstance(value, type):
+            return replace(value, **{part.name: self._moved(getattr(value, part.name)) for part in fields(value)})
+        return value
 
     def __str__(self) -> str:
         return f"{self.device} in {'bfloat16' if self.bfloat16 else 'float32'}"

@@ -9,6 +9,7 @@ DEFAULT_RUNS = Path("hetermpc-runs")  # with a folder for each variant
 
 
 def latest_run() -> Path:
+    """The run that was last written under the default folder."""
     manifests = list(DEFAULT_RUNS.glob("*/run.json"))
     if not manifests:
         raise InputError(f"No run under {DEFAULT_RUNS}. Make one with `hetermpc train`, or name one with --run.")

@@ -1,4 +1,7 @@
-"""Notices and progress, on standard error. `logging.getLogger("hetermpc").setLevel("WARNING")` silences them."""
+"""Notices and progress. They go to the application's logging handlers or, if it has none, to standard error.
+
+`logging.getLogger("hetermpc").setLevel("WARNING")` silences them.
+"""
 
 import logging
 import re
@@ -16,15 +19,24 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
-class _StandardError(logging.Handler):
+class _StandardErrorByDefault(logging.Handler):
+    """Shows notices only while the application has no handler of its own for them."""
+
     def emit(self, record: logging.LogRecord) -> None:
-        print(printable(record.getMessage()), file=sys.stderr, flush=True)
+        handlers = [*log.handlers, *(logging.root.handlers if log.propagate else ())]
+        if handlers == [self]:
+            print(record.getMessage(), file=sys.stderr, flush=True)
+
+
+def _make_printable(record: logging.LogRecord) -> bool:
+    record.msg, record.args = printable(record.getMessage()), ()
+    return True
 
 
 log = logging.getLogger("hetermpc")
-log.addHandler(_StandardError())
+log.addFilter(_make_printable)
+log.addHandler(_StandardErrorByDefault())
 log.setLevel(log.level or logging.INFO)
-log.propagate = False
 
 
 @contextmanager

@@ -12,6 +12,7 @@ TASKS = ("reply", "perspective")
 
 
 def setting(default: Any, help: str, *, choices: Collection[str] = (), least: float = 0, most: float = math.inf) -> Any:
+    """Declare a field of `Settings`, with its help and the values that it takes."""
     return field(default=default, metadata={"help": help, "choices": choices, "least": least, "most": most})
 
 
@@ -22,8 +23,22 @@ def value_type(option: Field[Any]) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
+    """A group of settings."""
+
+    @classmethod
+    def names(cls) -> set[str]:
+        """The names of the group's settings."""
+        return {option.name for option in fields(cls)}
+
+    @classmethod
+    def help_text(cls) -> str:
+        """A line for each setting, with its default and its help."""
+        lines = [f"    {option.name}={option.default!r}: {option.metadata['help']}" for option in fields(cls)]
+        return "\n".join([cls.__doc__ or "", *lines])
+
     @classmethod
     def of(cls, values: Mapping[str, Any]) -> Self:
+        """The settings with these values, checked, and defaults for the rest."""
         return cls(**cls.checked(values))
 
     @classmethod

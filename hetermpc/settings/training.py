@@ -27,41 +27,56 @@ class OptimizerSettings(Settings):
     accumulate: int = setting(1, "Batches in a step.", least=1)
     oversample: int = setting(1, "Times that each example is seen in an epoch.", least=1)
     dropout: float | None = setting(
-        None, "Dropout rate.  [default: the backbone's, or none in a run that sees no example twice]", most=0.9
+        None, "Dropout rate.  [default: the backbone's, or none in a run planned to see no example twice]", most=0.9
     )
     always_dropout: bool = setting(False, "Use the backbone's dropout even in a run that sees no example twice.")
     seed: int = setting(0, "Seed of new weights, data order and dropout.", most=2**32 - 1)
 
 
 @dataclass(frozen=True)
-class ScheduleSettings(Settings):
-    """How long training lasts, and how it is validated."""
+class LengthSettings(Settings):
+    """How long training lasts. These may change when an unfinished run is resumed."""
 
     epochs: int = setting(3, "Passes over the training split.", least=1)
     max_examples: int | None = setting(None, "Budget of examples. The rates fall to zero as it runs out.", least=1)
     max_minutes: float | None = setting(None, "Time budget. The rates fall to zero as it runs out.")
-    valid_every: int = setting(500, "Steps between validations, besides each epoch's end; 0 for those alone.")
-    valid_examples: int = setting(512, "Validation examples to use; 0 for all.")
     patience: int = setting(3, "Stop after this many validations without a new best; 0 never stops.")
 
 
 @dataclass(frozen=True)
+class ValidationSettings(Settings):
+    """When the weights are validated, and on what."""
+
+    valid_every: int = setting(500, "Steps between validations, besides each epoch's end; 0 for those alone.")
+    valid_examples: int = setting(512, "Validation examples to use; 0 for all.")
+
+
+@dataclass(frozen=True)
 class MachineSettings(Settings):
-    """Where training runs. None of these changes what is learnt."""
+    """Where training runs, and what it reports. These may change whenever a run is resumed."""
 
     device: str = setting("auto", DEVICE_HELP)
     precision: str = setting("auto", "auto is bfloat16 where the hardware has it.", choices=PRECISIONS)
     kernels: str = setting("torch", "Graph attention on a GPU; `triton` is fused.", choices=("torch", "triton"))
     recompute: bool = setting(False, "Activation checkpointing: less memory, more time.")
+    pass_tokens: int | None = setting(
+        None,
+        "Tokens in one forward and backward pass. A batch with more is split, for the same update; 0 never splits.  "
+        "[default: by the backbone and the device]",
+    )
+    report_to: str | None = setting(None, "Also log to this, in the run folder.", choices=("tensorboard",))
     checkpoint_minutes: float = setting(5.0, "Minutes between checkpoints, besides one at each validation.")
 
 
 @dataclass(frozen=True)
-class TrainConfig(MachineSettings, ScheduleSettings, OptimizerSettings, GraphSettings, InputSettings, ModelSettings):
+class TrainConfig(
+    MachineSettings, ValidationSettings, LengthSettings, OptimizerSettings, GraphSettings, InputSettings, ModelSettings
+):
     """All the groups together, as a run saves them."""
 
     @property
     def predicts_parents(self) -> bool:
+        """Whether the model also learns which message a speaker answers."""
         return self.link_weight > 0 and self.task == "reply" and self.context > 1
 
     def __post_init__(self) -> None:
@@ -83,3 +98,6 @@ class TrainConfig(MachineSettings, ScheduleSettings, OptimizerSettings, GraphSet
             if changed.intersection(variant.own_settings):
                 owned = " and ".join(variant.own_settings)
                 raise InputError(f"{owned} belong to the {name} variant. Add --variant {name}.")
+
+
+SETTING_GROUPS = TrainConfig.__bases__[::-1]

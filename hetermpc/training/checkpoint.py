@@ -4,36 +4,20 @@ Data order and dropout are seeded by the epoch and the step, so there is no rand
 """
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import safe_open
 
-from hetermpc.runs.folder import read_tensors, write_tensors
+from hetermpc.runs.tensors import Tensors, read_tensors, take_off_file, write_tensors
+from hetermpc.training.state import State
 
-Tensors = dict[str, torch.Tensor]
 _OPTIMIZER = "optimizer/"
 
 
-@dataclass
-class State:
-    dropout: bool | None = None
-    step: int = 0
-    examples: int = 0
-    seconds: float = 0.0  # against the time budget: steps, validations and checkpoints
-    step_seconds: float = 0.0  # steps alone, with their data loading
-    loss_sum: float = 0.0  # since the last validation
-    loss_tokens: int = 0
-    best_perplexity: float | None = None
-    best_step: int = 0
-    stale_validations: int = 0
-    history: list[dict[str, Any]] = field(default_factory=list)  # an entry for each validation
-    curve: list[tuple[int, float]] = field(default_factory=list)  # (step, loss since the last point)
-
-
 def save_checkpoint(path: Path, weights: Tensors, optimizer: torch.optim.Optimizer, state: State) -> None:
+    """Write the latest weights, the optimizer's moments and the progress."""
     moments = {
         f"{_OPTIMIZER}{index}/{name}": value
         for index, entry in optimizer.state_dict()["state"].items()
@@ -42,16 +26,19 @@ def save_checkpoint(path: Path, weights: Tensors, optimizer: torch.optim.Optimiz
     write_tensors(path, weights | moments, {"state": json.dumps(asdict(state))})
 
 
-def read_checkpoint(path: Path) -> tuple[Tensors, dict[int, Tensors], State]:
-    """The weights, the optimizer's state by parameter number, and the progress."""
-    weights: Tensors = {}
+def checkpoint_weights(path: Path) -> Tensors:
+    """The latest weights, as views of the file."""
+    return {name: tensor for name, tensor in read_tensors(path).items() if not name.startswith(_OPTIMIZER)}
+
+
+def restore_progress(path: Path, optimizer: torch.optim.Optimizer) -> State:
+    """Give the optimizer its moments back, and return how far training had come."""
     moments: dict[int, Tensors] = {}
-    for key, mapped in read_tensors(path).items():
-        tensor = mapped.clone()  # off the file, and aligned like new tensors: matrix kernels round by alignment
+    for key, tensor in read_tensors(path).items():
         if key.startswith(_OPTIMIZER):
             _, index, name = key.split("/")
             moments.setdefault(int(index), {})[name] = tensor
-        else:
-            weights[key] = tensor
+    optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
+    take_off_file(tensor for entry in optimizer.state.values() for tensor in entry.values())
     with safe_open(path, "pt") as file:
-        return weights, moments, State(**json.loads(file.metadata()["state"]))
+        return State(**json.loads(file.metadata()["state"]))

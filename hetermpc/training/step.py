@@ -9,15 +9,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
+from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
 from hetermpc.inference.model import Model
 from hetermpc.models.responder import Responder
 from hetermpc.nn.linear import forget_conversions
 from hetermpc.runtime.processes import ProcessGroup
-from hetermpc.training.optimizer import make_optimizer
+from hetermpc.training.optimizer import make_optimizer, require_scaled_steps, scaled_step
+from hetermpc.training.passes import split_into_passes
+
+_GPU_PASS_FACTOR = 8  # a GPU has more memory for activations, and needs large passes to be busy
 
 
-class Prepared(NamedTuple):
+class Pass(NamedTuple):
+    """What one forward and backward pass reads. It stays on the CPU until its turn."""
+
     inputs: Any
     targets: Any
     counts: bool  # a process with no share of a batch repeats another's example, for nothing, to stay in step
@@ -30,52 +36,78 @@ class _Objective(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, batch: Prepared) -> tuple[Tensor, Tensor]:
+    def forward(self, batch: Pass) -> tuple[Tensor, Tensor]:
         return self.network.objective(batch.inputs, batch.targets)
 
 
 class Updater:
+    """Turns a step's examples into one change of the weights."""
+
     def __init__(self, model: Model, processes: ProcessGroup) -> None:
-        self.model, self.processes, self.optimizer = model, processes, make_optimizer(model.network)
-        self.objective: Any = _Objective(model.network)
-        self.dropouts = [module for module in model.network.modules() if isinstance(module, nn.Dropout)]
+        network, device = model.network, model.hardware.device
+        require_scaled_steps(device)
+        self.model, self.processes, self.optimizer = model, processes, make_optimizer(network)
+        self.dropouts = [module for module in network.modules() if isinstance(module, nn.Dropout)]
+        usual_budget = network.pass_tokens * (1 if device.type == "cpu" else _GPU_PASS_FACTOR)
+        self.pass_tokens = usual_budget if model.config.pass_tokens is None else model.config.pass_tokens
+        self.objective: Any = _Objective(network)
         if processes.size > 1:  # a batch without personas leaves their layers unused
-            self.objective = DistributedDataParallel(self.objective, find_unused_parameters=True)
+            self.objective = DistributedDataParallel(
+                self.objective, find_unused_parameters=True, gradient_as_bucket_view=True
+            )
         if model.config.recompute:
-            model.network.recompute_activations()
+            network.recompute_activations()
 
-    def prepare(self, split: Split, batches: Sequence[list[int]]) -> list[Prepared]:
+    def prepare(self, split: Split, batches: Sequence[list[int]]) -> list[Pass]:
         """This process's share of each batch. So a step holds the same examples however many processes there are."""
-        shares = [(batch[self.processes.share(len(batch))], batch) for batch in batches]
-        return [
-            Prepared(*self.model.batch(self.model.examples(split, own or batch[:1])), bool(own))
-            for own, batch in shares
-        ]
+        passes = []
+        for batch in batches:
+            own = batch[self.processes.share(len(batch))]
+            examples = self.model.examples(split, own or batch[:1])
+            for part in split_into_passes(examples, self.model.network.token_counts, self.pass_tokens):
+                passes.append(self._pass(part, counts=bool(own)))
+        return passes
 
-    def update(self, prepared: Sequence[Prepared], step: int, with_dropout: bool = True) -> Tensor:
+    def _pass(self, examples: Sequence[Example], counts: bool) -> Pass:
+        network = self.model.network
+        inputs, targets = network.batch(examples, [network.target(example) for example in examples])
+        return Pass(inputs, targets, counts)
+
+    def update(self, passes: Sequence[Pass], step: int, with_dropout: bool = True) -> Tensor:
         """Returns the summed loss and the number of tokens, over all processes. The loss is NaN if the step failed."""
-        config, hardware, processes = self.model.config, self.model.hardware, self.processes
-        torch.manual_seed(int(np.random.SeedSequence([config.seed, step, processes.rank]).generate_state(1)[0]))
+        seeds = np.random.SeedSequence([self.model.config.seed, step, self.processes.rank])
+        torch.manual_seed(int(seeds.generate_state(1)[0]))
         self.model.network.train()
         for module in self.dropouts:
             module.train(with_dropout)
         forget_conversions()  # of the weights as they were at the last validation
-        totals = torch.zeros(2, device=hardware.device)
-        for batch in prepared:
-            with self.objective.no_sync() if processes.size > 1 and batch is not prepared[-1] else nullcontext():
+        totals = self.processes.total(self._add_up_gradients(passes))
+        failed = self._apply_gradients(*totals)
+        return totals.masked_fill(failed, torch.nan)
+
+    def _add_up_gradients(self, passes: Sequence[Pass]) -> Tensor:
+        """Only the last pass exchanges gradients, so processes may differ in how many passes they make."""
+        hardware = self.model.hardware
+        totals = torch.zeros(2, device=hardware.device)  # loss, tokens
+        for batch in passes:
+            keeps_gradients = self.processes.size > 1 and batch is not passes[-1]
+            with self.objective.no_sync() if keeps_gradients else nullcontext():
                 with hardware.autocast():
-                    objective, loss = self.objective(batch)
+                    objective, loss = self.objective(hardware.move(batch))
                 (objective * batch.counts).backward()
             totals[0] += loss.detach() * batch.counts
             totals[1] += len(batch.targets.labels) * batch.counts
-        # The gradients are sums over tokens, averaged over processes. The fused optimizer divides them as it goes,
-        # which takes the mean over all tokens and clips it without a pass of its own.
-        divisor = processes.total(totals)[1] / processes.size
-        gradients = [found.grad for group in self.optimizer.param_groups for found in group["params"]]
-        norm = torch.nn.utils.get_total_norm([found for found in gradients if found is not None]) / divisor
-        failed = ~torch.isfinite(totals[0] + norm)
-        clipping = (norm / config.clip).clamp(min=1) if config.clip else 1
-        vars(self.optimizer).update(grad_scale=divisor * clipping, found_inf=failed.float())
-        self.optimizer.step()
+        return totals
+
+    def _apply_gradients(self, loss: Tensor, tokens: Tensor) -> Tensor:
+        """Step on the mean gradient, clipped. Returns whether it was not finite, in which case nothing changed."""
+        clip = self.model.config.clip
+        parameters = [parameter for group in self.optimizer.param_groups for parameter in group["params"]]
+        gradients = [parameter.grad for parameter in parameters if parameter.grad is not None]
+        divisor = tokens / self.processes.size  # the gradients are sums over tokens, averaged over processes
+        norm = torch.nn.utils.get_total_norm(gradients) / divisor
+        failed = ~torch.isfinite(loss + norm)
+        clipping = (norm / clip).clamp(min=1) if clip else 1
+        scaled_step(self.optimizer, divisor * clipping, skip=failed)
         self.optimizer.zero_grad()
-        return totals.masked_fill(failed, torch.nan)
+        return failed

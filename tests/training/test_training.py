@@ -14,6 +14,7 @@ from hetermpc.settings.presets import PRESETS
 from hetermpc.settings.training import TrainConfig
 from hetermpc.training.loop import Trainer
 from hetermpc.training.step import Updater
+from hetermpc.training.validation import Validator
 
 
 @pytest.fixture
@@ -110,11 +111,11 @@ def test_other_peoples_folders_are_left_alone(train, backbones, tmp_path):
 def test_early_stopping_keeps_the_best_weights(train, tmp_path, monkeypatch):
     scripted, seen = iter([9.0, 5.0, 6.0, 7.0]), []
 
-    def perplexity(trainer):
-        seen.append(trainer.network.backbone.embedding.detach().clone())
-        return next(scripted)
+    def scores(validator):
+        seen.append(validator.model.network.backbone.embedding.detach().clone())
+        return {"valid_perplexity": next(scripted)}
 
-    monkeypatch.setattr(Trainer, "_perplexity", perplexity)
+    monkeypatch.setattr(Validator, "scores", scores)
     model = train(epochs=50, patience=2)
     assert (model.metrics["stopped_by"], model.metrics["valid_perplexity"]) == ("early stopping", 5.0)
     assert torch.equal(model.network.backbone.embedding, seen[1])
