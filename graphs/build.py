@@ -11,14 +11,15 @@ from hetermpc.graphs.dgl_import import DGLGraph, heterograph
 from hetermpc.graphs.examples import Example, Turn
 from hetermpc.graphs.schema import (
     BUILT_IN,
-    DEFAULT_SCHEMA,
     DISCLOSURE,
     INTERLOCUTOR,
+    JUDGEMENT,
     PERSONA,
     UTTERANCE,
     Relation,
     Schema,
     edge_finder,
+    new_schema,
 )
 
 NO_MESSAGE = -1
@@ -27,16 +28,19 @@ NO_MESSAGE = -1
 @dataclass
 class BatchedGraph:
     graph: DGLGraph
-    # By node type, for each node: the index of its example, and its Turn, speaker, Persona or sentence.
+    schema: Schema
+    # By node type, for each node: the index of its example, and its Turn, speaker, Persona, sentence or Judgement.
     nodes: dict[str, list[tuple[int, Any]]]
 
 
-def build_graph(examples: Sequence[Example], schema: Schema = DEFAULT_SCHEMA) -> BatchedGraph:
+def build_graph(examples: Sequence[Example], schema: Schema | None = None) -> BatchedGraph:
     """Equal to `dgl.batch` of the examples' own graphs, and far quicker. It has the schema's relations and no others.
 
+    By default those are the built-in ones of the examples' task.
     Utterances are in speaking order, the response last. Their `message` is a row of the store, or -1 for
     the response. Interlocutors carry their `order` of speaking.
     """
+    schema = schema or new_schema(judgements=any(example.labels for example in examples))
     builder = _Builder(schema)
     for example in examples:
         builder.add(example)
@@ -51,7 +55,7 @@ def build_graph(examples: Sequence[Example], schema: Schema = DEFAULT_SCHEMA) ->
     )
     people = _sizes(builder.node_ends[INTERLOCUTOR]).tolist()
     graph.nodes[INTERLOCUTOR].data["order"] = _long([order for count in people for order in range(count)])
-    return BatchedGraph(graph, builder.nodes)
+    return BatchedGraph(graph, schema, builder.nodes)
 
 
 class _Builder:
@@ -76,6 +80,8 @@ class _Builder:
             disclosure = self._node(DISCLOSURE, sentence)
             self._edge("disclose", author, disclosure)
             self._edge("disclosed-by", disclosure, author)
+        if JUDGEMENT in self.nodes:
+            self._add_judgements(example, author)
         for relation in self.custom_relations:
             self._add_custom_edges(relation, example)
         for kind, nodes in self.nodes.items():
@@ -108,6 +114,15 @@ class _Builder:
             for person in dict.fromkeys(other.speaker for other in example.turns):
                 if person not in (turn.speaker, turn.addressee):
                     link(self._node(INTERLOCUTOR, person), "latent-addressed-by", "latent-address")
+
+    def _add_judgements(self, example: Example, author: int) -> None:
+        response = self._node(UTTERANCE, example.response)
+        for judgement in example.judgements:
+            node = len(self.nodes[JUDGEMENT])  # a verdict that was given twice counts twice
+            self.nodes[JUDGEMENT].append((self.owner, judgement))
+            self._edge("judge", author, node)
+            self._edge("judged-by", node, author)
+            self._edge("precedent", node, response)
 
     def _add_custom_edges(self, relation: Relation, example: Example) -> None:
         def number(kind: str, content: Any) -> int:

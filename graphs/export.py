@@ -12,37 +12,37 @@ from hetermpc.data_loaders.io.files import PathLike
 from hetermpc.data_loaders.io.writing import write_text
 from hetermpc.graphs.build import build_graph
 from hetermpc.graphs.examples import Example
-from hetermpc.graphs.schema import DEFAULT_SCHEMA, PERSONA, UTTERANCE, Schema
+from hetermpc.graphs.schema import JUDGEMENT, PERSONA, UTTERANCE, Schema
 
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def to_networkx(
-    example: Example, schema: Schema = DEFAULT_SCHEMA, attention: Sequence[float] | None = None
+    example: Example, schema: Schema | None = None, attention: Sequence[float] | None = None
 ) -> nx.MultiDiGraph:
     """Nodes are called `type:number`, as numbered in the DGL graph. `attention` follows its edges, by relation."""
     built = build_graph([example], schema)
     graph: nx.MultiDiGraph = nx.MultiDiGraph(conversation_id=example.conversation_id)
     for kind, nodes in built.nodes.items():
         for number, (_, content) in enumerate(nodes):
-            about: dict[str, Any] = {"label": content.laconic() if kind == PERSONA else content}
-            if kind == UTTERANCE:
-                is_response = content is example.response
-                about = {
-                    "label": content.text,
-                    "message_id": content.id,
-                    "speaker": content.speaker,
-                    "is_response": is_response,
-                }
-            graph.add_node(f"{kind}:{number}", type=kind, **about)
+            graph.add_node(f"{kind}:{number}", type=kind, **_node_attributes(example, kind, content))
     weights, keys = iter(attention or ()), count()  # GraphML wants each edge's id to be its own
-    for source_kind, name, target_kind in schema.relations:
+    for source_kind, name, target_kind in built.schema.relations:
         for source, target in zip(*(ends.tolist() for ends in built.graph.edges(etype=name)), strict=True):
-            about = {"relation": name} | ({} if attention is None else {"attention": next(weights)})
+            about: dict[str, Any] = {"relation": name} | ({} if attention is None else {"attention": next(weights)})
             if name in ("reply", "replied-by"):
                 about["inferred"] = built.nodes[UTTERANCE][max(source, target)][1].inferred
             graph.add_edge(f"{source_kind}:{source}", f"{target_kind}:{target}", next(keys), **about)
     return graph
+
+
+def _node_attributes(example: Example, kind: str, content: Any) -> dict[str, Any]:
+    if kind == UTTERANCE:
+        is_response = content is example.response
+        return {"label": content.text, "message_id": content.id, "speaker": content.speaker, "is_response": is_response}
+    if kind == PERSONA:
+        return {"label": content.laconic()}
+    return {"label": content.shown() if kind == JUDGEMENT else content}
 
 
 def write_graphml(graph: nx.Graph, path: PathLike) -> None:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:  # the settings import this module, and `--help` should not wa
     from hetermpc.graphs.examples import Example
 
 UTTERANCE, INTERLOCUTOR, PERSONA, DISCLOSURE = NODE_TYPES = ("utterance", "interlocutor", "persona", "disclosure")
+JUDGEMENT = "judgement"  # an author's verdict on another situation; only in the perspective task
 
 
 class Relation(NamedTuple):
@@ -49,7 +50,12 @@ LATENT_RELATIONS = (
     Relation(UTTERANCE, "latent-address", INTERLOCUTOR),
     Relation(INTERLOCUTOR, "latent-addressed-by", UTTERANCE),
 )
-BUILT_IN = frozenset((*RELATIONS, *LATENT_RELATIONS))
+JUDGEMENT_RELATIONS = (
+    Relation(INTERLOCUTOR, "judge", JUDGEMENT),
+    Relation(JUDGEMENT, "judged-by", INTERLOCUTOR),
+    Relation(JUDGEMENT, "precedent", UTTERANCE),  # to the response
+)
+BUILT_IN = frozenset((*RELATIONS, *LATENT_RELATIONS, *JUDGEMENT_RELATIONS))
 DEFAULT_SCHEMA = Schema(NODE_TYPES, RELATIONS)
 # Runs of formats 1 and 2 saved no schema. Theirs began with this many of the types above.
 _UNSAVED_NODE_TYPES, _UNSAVED_RELATIONS, _UNSAVED_LATENT_RELATIONS = 4, 12, 4
@@ -103,15 +109,15 @@ def edge_finder(relation: Relation) -> EdgeFinder:
     return registered.find_edges
 
 
-def new_schema(latent: bool = False, custom: Iterable[str] = ()) -> Schema:
-    """The built-in types, then the latent relations if wanted, then the registered relations with these names."""
-    relations = [*RELATIONS, *(LATENT_RELATIONS if latent else ())]
+def new_schema(latent: bool = False, judgements: bool = False, custom: Iterable[str] = ()) -> Schema:
+    """The built-in types, with latent relations and judgements if wanted, then these registered relations."""
+    relations = [*RELATIONS, *(LATENT_RELATIONS if latent else ()), *(JUDGEMENT_RELATIONS if judgements else ())]
     for name in dict.fromkeys(custom):
         if name not in CUSTOM_RELATIONS:
             known = ", ".join(CUSTOM_RELATIONS) or "none"
             raise InputError(f"Unknown relation {name!r} (registered: {known}). Call hetermpc.register_relation first.")
         relations.append(CUSTOM_RELATIONS[name].relation)
-    return Schema(NODE_TYPES, tuple(relations))
+    return Schema((*NODE_TYPES, JUDGEMENT) if judgements else NODE_TYPES, tuple(relations))
 
 
 def saved_schema(description: Mapping[str, Any], latent: bool) -> Schema:

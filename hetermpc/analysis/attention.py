@@ -29,7 +29,7 @@ def attention_graph(model: Model, example: Example) -> nx.MultiDiGraph | None:
     hooks = [layer.register_forward_pre_hook(record) for layer in layers]
     try:
         with model.inference():
-            network.read([example], model.hardware)
+            network.run_graph(example, model.hardware)
     finally:
         for hook in hooks:
             hook.remove()

@@ -27,8 +27,23 @@ def _feed_forward(block: str, up: Any, down: Any, norm: Any) -> dict[str, Any]:
     return {f"{block}.feed_forward.up": up, f"{block}.feed_forward.down": down, f"{block}.feed_forward_norm": norm}
 
 
+def _shared_embedding(encoder: Any, decoder: Any) -> Tensor:
+    if not torch.equal(encoder.embed_tokens.weight, decoder.embed_tokens.weight):
+        raise InputError(
+            f"{encoder.config.name_or_path}: its encoder and decoder have different word embeddings. "
+            "Choose a backbone in which they share one table."
+        )
+    return encoder.embed_tokens.weight
+
+
+def _tables(embedding: Tensor, head: Tensor) -> Weights:
+    """Whether the head is tied is asked of the weights, since the config of every T5 claims that it is."""
+    return {"embedding": embedding} if torch.equal(embedding, head) else {"embedding": embedding, "head": head}
+
+
 def _bart(model: Any) -> tuple[Architecture, Weights]:
     config = model.config
+    weights = _tables(_shared_embedding(model.model.encoder, model.model.decoder), model.lm_head.weight)
     shape = Architecture(
         family="bart",
         vocabulary=config.vocab_size,
@@ -44,15 +59,14 @@ def _bart(model: Any) -> tuple[Architecture, Weights]:
         attention_dropout=config.attention_dropout,
         activation_dropout=config.activation_dropout,
         max_positions=config.max_position_embeddings,
-        tied_head=torch.equal(model.lm_head.weight, model.model.shared.weight),
+        tied_head="head" not in weights,
         head_bias=bool(model.final_logits_bias.any()),
         embedding_scale=config.d_model**0.5 if config.scale_embedding else 1.0,
     )
     if (config.decoder_attention_heads, config.decoder_ffn_dim) != (shape.heads, shape.hidden_width):
         raise InputError(f"{config.name_or_path}: its encoder and decoder layers differ in size. Choose another BART.")
-    weights = {"embedding": model.model.shared.weight}
-    weights |= {} if shape.tied_head else {"head": model.lm_head.weight}
-    weights |= {"head_bias": model.final_logits_bias[0]} if shape.head_bias else {}
+    if shape.head_bias:
+        weights["head_bias"] = model.final_logits_bias[0]
     modules = {}
     for side in ("encoder", "decoder"):
         stack = getattr(model.model, side)
@@ -61,8 +75,8 @@ def _bart(model: Any) -> tuple[Architecture, Weights]:
         for index, layer in enumerate(stack.layers):
             block = f"{side}.blocks.{index}"
             for ours, theirs in (("attention", "self_attn"), ("cross", "encoder_attn")):
-                if found := getattr(layer, theirs, None):
-                    projections = [found.q_proj, found.k_proj, found.v_proj, found.out_proj]
+                if attention := getattr(layer, theirs, None):
+                    projections = [attention.q_proj, attention.k_proj, attention.v_proj, attention.out_proj]
                     modules |= _attention(f"{block}.{ours}", projections, getattr(layer, f"{theirs}_layer_norm"))
             modules |= _feed_forward(block, layer.fc1, layer.fc2, layer.final_layer_norm)
     return shape, weights | _gather(modules)
@@ -70,6 +84,8 @@ def _bart(model: Any) -> tuple[Architecture, Weights]:
 
 def _t5(model: Any) -> tuple[Architecture, Weights]:
     config = model.config
+    weights = _tables(_shared_embedding(model.encoder, model.decoder), model.lm_head.weight)
+    scales_output = getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
     shape = Architecture(
         family="t5",
         vocabulary=config.vocab_size,
@@ -85,16 +101,12 @@ def _t5(model: Any) -> tuple[Architecture, Weights]:
         attention_dropout=config.dropout_rate,
         activation_dropout=config.dropout_rate,
         max_positions=getattr(config, "n_positions", 512),
-        # The config claims a tied head for every T5, Flan-T5 included, so ask the weights.
-        tied_head=torch.equal(model.lm_head.weight, model.shared.weight),
+        tied_head="head" not in weights,
         gated=config.is_gated_act,
-        head_scale=config.d_model**-0.5
-        if getattr(config, "scale_decoder_outputs", config.tie_word_embeddings)
-        else 1.0,
+        head_scale=config.d_model**-0.5 if scales_output else 1.0,
         position_buckets=config.relative_attention_num_buckets,
         max_distance=config.relative_attention_max_distance,
     )
-    weights = {"embedding": model.shared.weight} | ({} if shape.tied_head else {"head": model.lm_head.weight})
     modules = {}
     for side in ("encoder", "decoder"):
         stack = getattr(model, side)
@@ -104,8 +116,10 @@ def _t5(model: Any) -> tuple[Architecture, Weights]:
             block = f"{side}.blocks.{index}"
             *attentions, last = layer.layer
             for ours, sublayer in zip(("attention", "cross"), attentions, strict=False):
-                found = sublayer.SelfAttention if ours == "attention" else sublayer.EncDecAttention
-                modules |= _attention(f"{block}.{ours}", [found.q, found.k, found.v, found.o], sublayer.layer_norm)
+                attention = sublayer.SelfAttention if ours == "attention" else sublayer.EncDecAttention
+                modules |= _attention(
+                    f"{block}.{ours}", [attention.q, attention.k, attention.v, attention.o], sublayer.layer_norm
+                )
             dense = last.DenseReluDense
             modules |= _feed_forward(block, dense.wi_0 if shape.gated else dense.wi, dense.wo, last.layer_norm)
             modules |= {f"{block}.feed_forward.gate": dense.wi_1} if shape.gated else {}
@@ -115,6 +129,9 @@ def _t5(model: Any) -> tuple[Architecture, Weights]:
 def _bert(model: Any) -> tuple[Architecture, Weights]:
     """The decoder copies BERT's first layers, each self-attention serving for its cross-attention too."""
     config, embeddings, head = model.config, model.bert.embeddings, model.cls.predictions
+    if config.is_decoder or getattr(config, "position_embedding_type", "absolute") != "absolute":
+        raise InputError(f"{config.name_or_path}: a BERT that is causal or has relative positions. Choose a plain one.")
+    weights = _tables(embeddings.word_embeddings.weight, head.decoder.weight) | {"head_bias": head.decoder.bias}
     shape = Architecture(
         family="bert",
         vocabulary=config.vocab_size,
@@ -130,10 +147,9 @@ def _bert(model: Any) -> tuple[Architecture, Weights]:
         attention_dropout=config.attention_probs_dropout_prob,
         activation_dropout=0.0,
         max_positions=config.max_position_embeddings,
-        tied_head=True,
+        tied_head="head" not in weights,
         head_bias=True,
     )
-    weights = {"embedding": embeddings.word_embeddings.weight, "head_bias": head.bias}
     modules = {"head_transform": head.transform.dense, "head_norm": head.transform.LayerNorm}
     for side, depth in (("encoder", shape.encoder_layers), ("decoder", shape.decoder_layers)):
         weights[f"{side}.positions"] = (
@@ -141,16 +157,17 @@ def _bert(model: Any) -> tuple[Architecture, Weights]:
         )
         modules[f"{side}.norm"] = embeddings.LayerNorm
         for index, layer in enumerate(model.bert.encoder.layer[:depth]):
-            block, found = f"{side}.blocks.{index}", layer.attention
-            projections = [found.self.query, found.self.key, found.self.value, found.output.dense]
+            block, attention = f"{side}.blocks.{index}", layer.attention
+            projections = [attention.self.query, attention.self.key, attention.self.value, attention.output.dense]
             for ours in ("attention", "cross") if side == "decoder" else ("attention",):
-                modules |= _attention(f"{block}.{ours}", projections, found.output.LayerNorm)
+                modules |= _attention(f"{block}.{ours}", projections, attention.output.LayerNorm)
             modules |= _feed_forward(block, layer.intermediate.dense, layer.output.dense, layer.output.LayerNorm)
     return shape, weights | _gather(modules)
 
 
 def _gpt2(model: Any) -> tuple[Architecture, Weights]:
     config, stack = model.config, model.transformer
+    weights = _tables(stack.wte.weight, model.lm_head.weight)
     shape = Architecture(
         family="gpt2",
         vocabulary=config.vocab_size,
@@ -166,9 +183,9 @@ def _gpt2(model: Any) -> tuple[Architecture, Weights]:
         attention_dropout=config.attn_pdrop,
         activation_dropout=0.0,
         max_positions=config.n_positions,
-        tied_head=True,
+        tied_head="head" not in weights,
     )
-    weights = {"embedding": stack.wte.weight, "decoder.positions": stack.wpe.weight}
+    weights["decoder.positions"] = stack.wpe.weight
     norms = {"decoder.norm": stack.ln_f}
     for index, layer in enumerate(stack.h):
         block = f"decoder.blocks.{index}"
@@ -180,11 +197,16 @@ def _gpt2(model: Any) -> tuple[Architecture, Weights]:
             ("feed_forward.up",): layer.mlp.c_fc,
             ("feed_forward.down",): layer.mlp.c_proj,
         }
-        for names, found in joined.items():
-            for name, weight, bias in zip(
-                names, found.weight.T.chunk(len(names)), found.bias.chunk(len(names)), strict=True
-            ):
+        for names, linear in joined.items():
+            parts = zip(names, linear.weight.T.chunk(len(names)), linear.bias.chunk(len(names)), strict=True)
+            for name, weight, bias in parts:
                 weights |= {f"{block}.{name}.weight": weight, f"{block}.{name}.bias": bias}
+        # Our attention always divides scores by the root of the head's width. Any other scale goes into the queries.
+        scale = 1.0 if config.scale_attn_weights else shape.head_width**0.5
+        if config.scale_attn_by_inverse_layer_idx:
+            scale /= index + 1
+        for name in (f"{block}.attention.query.weight", f"{block}.attention.query.bias"):
+            weights[name] = weights[name] * scale
     return shape, weights | _gather(norms)
 
 

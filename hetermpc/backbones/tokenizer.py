@@ -1,5 +1,6 @@
 """Text to token ids and back, without Transformers, whose import takes seconds."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,19 @@ from hetermpc.data_loaders.io.writing import replacing
 Tokens = tuple[int, ...]
 TOKENIZER_FILE = "tokenizer.json"
 _MOST_CHARACTERS_PER_TOKEN = 64  # the rest of a long message is cut before it is tokenised
+
+# WordPiece splits at every punctuation mark and forgets where the spaces were. These are the ones that seldom were.
+_STRAY_SPACES = [
+    (re.compile(pattern), joined)
+    for pattern, joined in (
+        (r"(?<=\w) (['\u2019]) (?=(?:s|t|d|m|ll|re|ve|clock)\b)", r"\1"),  # don ' t
+        (r"(?<=\w) : / / ", "://"),
+        (r"(?<=\w) ([-/_]) (?=\w)", r"\1"),  # apt - get
+        (r"(?<=\d)(?: (:)|([.,])) (?=\d)", r"\1\2"),  # 10 : 30, 3. 5
+        (r"(?<=[(\[$@]) | (?=[)\]%:;])", ""),
+        (r'" ([^"]+) "', r'"\1"'),
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -60,7 +74,11 @@ class Tokenizer:
         return unknown / max(total, 1)
 
     def decode(self, ids: Sequence[int]) -> str:
-        return self._backend.decode(list(ids), skip_special_tokens=True).strip()
+        text = self._backend.decode(list(ids), skip_special_tokens=True).strip()
+        if isinstance(self._backend.decoder, tokenizers.decoders.WordPiece):
+            for pattern, joined in _STRAY_SPACES:
+                text = pattern.sub(joined, text)
+        return text
 
     def unspeakable(self, vocabulary: int) -> list[int]:
         """Ids that no response may hold: special tokens but the end, and embeddings that have no token."""

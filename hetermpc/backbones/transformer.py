@@ -95,24 +95,24 @@ class Block(nn.Module):
         self.feed_forward, self.feed_forward_norm = FeedForward(shape), shape.norm()
 
     def forward(
-        self, x: Tensor, view: AttentionMask, reader: Reader | None = None, cache: Cache | None = None
+        self, x: Tensor, mask: AttentionMask, reader: Reader | None = None, cache: Cache | None = None
     ) -> Tensor:
         """[N, D] -> [N, D]"""
         if self.recompute and self.training:
-            return checkpoint(self._run, x, view, reader, cache, use_reentrant=False)
-        return self._run(x, view, reader, cache)
+            return checkpoint(self._run, x, mask, reader, cache, use_reentrant=False)
+        return self._run(x, mask, reader, cache)
 
-    def _run(self, x: Tensor, view: AttentionMask, reader: Reader | None, cache: Cache | None) -> Tensor:
+    def _run(self, x: Tensor, mask: AttentionMask, reader: Reader | None, cache: Cache | None) -> Tensor:
         def attend_to_self(x: Tensor) -> Tensor:
-            seen = KeysValues(view.queries.pad(self.attention.key(x)), view.queries.pad(self.attention.value(x)))
-            return self.attention(x, cache.extend(self.index, seen) if cache else seen, view)
+            keys_values = KeysValues(mask.queries.pad(self.attention.key(x)), mask.queries.pad(self.attention.value(x)))
+            return self.attention(x, cache.extend(self.index, keys_values) if cache else keys_values, mask)
 
         x = self._residual(x, attend_to_self, self.attention_norm)
         return self._residual(reader(x) if reader else x, self.feed_forward, self.feed_forward_norm)
 
-    def read(self, x: Tensor, seen: KeysValues, view: AttentionMask) -> Tensor:
+    def read(self, x: Tensor, keys_values: KeysValues, mask: AttentionMask) -> Tensor:
         """The usual reader: cross-attention."""
-        return self._residual(x, lambda x: self.cross(x, seen, view), self.cross_norm)
+        return self._residual(x, lambda x: self.cross(x, keys_values, mask), self.cross_norm)
 
     def _residual(self, x: Tensor, sublayer: Callable[[Tensor], Tensor], norm: nn.Module) -> Tensor:
         x = x + self.dropout(sublayer(norm(x) if self.norm_first else x))
@@ -141,9 +141,9 @@ class Stack(nn.Module):
 
     def run(self, x: Tensor, tokens: Sequences, depth: int | None = None) -> Tensor:
         """An encoder's first `depth` blocks, or all of them."""
-        view = self.view(tokens)
+        mask = self.mask(tokens)
         for block in self.layers()[:depth]:
-            x = block(x, view)
+            x = block(x, mask)
         return x
 
     def layers(self) -> list[Block]:
@@ -156,7 +156,7 @@ class Stack(nn.Module):
         x = self.norm(x) if self.shape.norm_first else x
         return self.dropout(x) if self.shape.t5_style else x
 
-    def view(self, tokens: Sequences, cache: Cache | None = None) -> AttentionMask:
+    def mask(self, tokens: Sequences, cache: Cache | None = None) -> AttentionMask:
         """Each token sees its own sequence; in a decoder, only up to itself."""
         queries = tokens.grid.pad(tokens.positions, PADDING)
         keys = cache.advance(queries) if cache else queries
@@ -222,9 +222,9 @@ class Transformer(nn.Module):
     ) -> Tensor:
         """The [N, D] states that the output head reads, from our decoder or a copy of it."""
         decoder = decoder or self.decoder
-        x, view = decoder.start(self.embed(tokens.ids), tokens), decoder.view(tokens, cache)
+        x, mask = decoder.start(self.embed(tokens.ids), tokens), decoder.mask(tokens, cache)
         for block, reader in zip(decoder.blocks, readers, strict=True):
-            x = block(x, view, reader, cache)
+            x = block(x, mask, reader, cache)
         x = decoder.finish(x)
         if self.shape.family == "bert":
             x = self.head_norm(ACTIVATIONS[self.shape.activation](self.head_transform(x)))

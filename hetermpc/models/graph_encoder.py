@@ -9,8 +9,8 @@ from torch.nn import functional
 
 from hetermpc.backbones.transformer import Stack, Transformer
 from hetermpc.data_loaders.errors import InputError
-from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, PERSONA, UTTERANCE, Schema
-from hetermpc.models.graph_inputs import Nodes
+from hetermpc.graphs.schema import INTERLOCUTOR, PERSONA, UTTERANCE, Schema
+from hetermpc.models.graph_inputs import GraphInputs, TextBlock
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
 from hetermpc.nn.graph_attention import NodeStates
 from hetermpc.nn.graph_layer import GraphLayer, unit_scale
@@ -42,67 +42,66 @@ class GraphEncoder(nn.Module):
         self.interlocutors = nn.Parameter(torch.randn(2 * (config.context + 1), shape.width))
         # Whole combinations start at zero, so that one that was never seen is simply the sum of its attributes.
         self.personas = nn.Parameter(torch.zeros(len(personas), shape.width))
-        self.personas.detach()[UNSEEN + 1 : UNSEEN + 1 + personas.value_count].normal_(std=0.5)
+        if not config.persona_words:  # otherwise an attribute starts from its words
+            self.personas.detach()[UNSEEN + 1 : UNSEEN + 1 + personas.value_count].normal_(std=0.5)
         head_width = config.graph_width // config.graph_heads
         self.layers = nn.ModuleList(
             GraphLayer(schema, shape.width, config.graph_heads, head_width, shape.dropout, config.kernels == "triton")
             for _ in range(config.graph_layers)
         )
         self.norm = copy.deepcopy(backbone.encoder.last_norm)  # gives nodes the scale of the tokens beside them
-        head, weight = backbone.head_weight.detach(), 1.0 if config.steering is None else config.steering
-        self.steering_scale = nn.Buffer(
-            weight * _BART_HEAD_SIZE / head[:: 1 + len(head) // 1000].square().mean().sqrt()
-        )
+        head_sample = backbone.head_weight.detach()[:: 1 + shape.vocabulary // 1000]
+        steering = 1.0 if config.steering is None else config.steering
+        self.steering_scale = nn.Buffer(steering * _BART_HEAD_SIZE / head_sample.square().mean().sqrt())
 
-    def forward(self, backbone: Transformer, texts: Sequences, nodes: Nodes) -> GraphStates:
+    def forward(self, backbone: Transformer, texts: Sequences, inputs: GraphInputs) -> GraphStates:
         encoder = backbone.encoder
-        shared = len(encoder.blocks) - len(self.layers) * self.interleaved
+        shared_depth = len(encoder.blocks) - len(self.layers) * self.interleaved
 
-        def encode(part: Sequences) -> Tensor:
-            return encoder.run(encoder.start(backbone.embed(part.ids), part), part, shared)
+        def encode(block: TextBlock) -> Tensor:
+            with torch.set_grad_enabled(block.trains_encoder and torch.is_grad_enabled()):
+                x = encoder.start(backbone.embed(block.texts.ids), block.texts)
+                return encoder.run(x, block.texts, shared_depth)
 
-        with torch.no_grad():  # the encoder learns from the messages, and history then costs a third as much
-            history = list(map(encode, nodes.parts[:-1]))
-        x = torch.cat([*history, encode(nodes.parts[-1])])
-        x = x if self.interleaved else encoder.finish(x)
-        states = starting = self._starting_states(texts.mean(x), nodes)
+        x = torch.cat([encode(block) for block in inputs.blocks])  # [N, D]
+        if not self.interleaved:
+            x = encoder.finish(x)
+        states = starting = self._starting_states(texts.mean(x), inputs)
         if self.interleaved:
-            x, states = self._interleave(encoder, shared, x, states, nodes)
+            x, states = self._interleave(encoder, shared_depth, x, states, inputs)
         else:
             for layer in self.layers:
-                states = layer(states, nodes.edges)
-        steering = (states[UTTERANCE].index_select(0, nodes.responses) - self.response) * self.steering_scale
+                states = layer(states, inputs.edges)
+        gained = states[UTTERANCE].index_select(0, inputs.responses) - self.response  # [R, D]
         node_states = self.norm(torch.cat([states[kind] for kind in self.node_types]))
-        return GraphStates(torch.cat([x[: nodes.read_tokens], node_states]), steering, starting[UTTERANCE])
+        attended = torch.cat([x[: inputs.attended_tokens], node_states])
+        return GraphStates(attended, gained * self.steering_scale, starting[UTTERANCE])
 
-    def _starting_states(self, pooled: Tensor, nodes: Nodes) -> NodeStates:
+    def _starting_states(self, pooled: Tensor, inputs: GraphInputs) -> NodeStates:
+        """From the [S, D] mean of each text."""
         pooled = functional.pad(unit_scale(pooled), (0, 0, 0, 1))  # the last row stands for no text
-        responses = self.response.expand(len(nodes.responses), -1)
-        known = (nodes.persona_rows != UNSEEN)[:, :, None]
-        attributes = (functional.embedding(nodes.persona_rows, self.personas) * known).sum(1)
-        return {
-            UTTERANCE: pooled.index_select(0, nodes.utterance_texts).index_copy(0, nodes.responses, responses),
-            INTERLOCUTOR: self.interlocutors.index_select(0, nodes.interlocutor_order),
-            PERSONA: attributes + pooled.index_select(0, nodes.persona_texts),
-            DISCLOSURE: pooled.index_select(0, nodes.disclosure_texts),
-        }
+        states = {kind: pooled.index_select(0, texts) for kind, texts in inputs.node_texts.items()}
+        responses = self.response.expand(len(inputs.responses), -1)
+        states[UTTERANCE] = states[UTTERANCE].index_copy(0, inputs.responses, responses)
+        states[INTERLOCUTOR] = self.interlocutors.index_select(0, inputs.interlocutor_order)
+        is_known = (inputs.persona_rows != UNSEEN)[:, :, None]
+        attributes = functional.embedding(inputs.persona_rows, self.personas) * is_known
+        states[PERSONA] = attributes.sum(1) + states[PERSONA]
+        return states
 
     def _interleave(
-        self, encoder: Stack, first_block: int, x: Tensor, states: NodeStates, nodes: Nodes
+        self, encoder: Stack, first_block: int, x: Tensor, states: NodeStates, inputs: GraphInputs
     ) -> tuple[Tensor, NodeStates]:
         """A message's node is its first token. The graph rewrites it, and the next block spreads the news."""
-        assert nodes.copies is not None
-        texts = nodes.copies.texts
-        x, view, firsts = (
-            x.index_select(0, nodes.copies.tokens),
-            encoder.view(texts),
-            texts.starts[: len(nodes.messages)],
-        )
+        assert inputs.copies is not None
+        x = x.index_select(0, inputs.copies.tokens)
+        mask = encoder.mask(inputs.copies.texts)
+        firsts = inputs.copies.texts.starts[: len(inputs.messages)]
         for index, layer in enumerate(self.layers, first_block):
             first_tokens = x.index_select(0, firsts)
             scale = first_tokens.square().mean(1, keepdim=True).sqrt()  # in the thousands inside T5
-            utterances = states[UTTERANCE].index_copy(0, nodes.messages, first_tokens / scale)
-            states = layer(states | {UTTERANCE: utterances}, nodes.edges)
-            x = x.index_copy(0, firsts, states[UTTERANCE].index_select(0, nodes.messages) * scale)
-            x = encoder.blocks[index](x, view)
+            utterances = states[UTTERANCE].index_copy(0, inputs.messages, first_tokens / scale)
+            states = layer(states | {UTTERANCE: utterances}, inputs.edges)
+            x = x.index_copy(0, firsts, states[UTTERANCE].index_select(0, inputs.messages) * scale)
+            x = encoder.blocks[index](x, mask)
         return encoder.finish(x), states

@@ -16,7 +16,7 @@ from hetermpc.nn.packing import Grid, lookup
 
 @dataclass
 class Memory:
-    seen: list[KeysValues]  # for each attention
+    keys_values: list[KeysValues]  # for each attention
     biases: list[Tensor]  # [R, H or 1, K]
     steering: Tensor | None = None  # [R, D] for the decoder's output
     side_loss: Tensor | None = None  # of anything else that the encoder learns
@@ -30,21 +30,24 @@ class Memory:
             link_biases = states.new_zeros(len(layout.roles), len(attentions), 1)
         link_biases = functional.pad(link_biases, (0, 0, 0, 0, 0, 1), value=-math.inf)
         biases = lookup(link_biases, layout.links).permute(2, 0, 3, 1).contiguous()
-        seen = [
-            KeysValues(*(one.by_head(lookup(part(states), layout.keys)).contiguous() for part in (one.key, one.value)))
-            for one in attentions
-        ]
-        return cls(seen, list(biases))
+        keys_values = []
+        for attention in attentions:
+            keys = attention.by_head(lookup(attention.key(states), layout.keys))  # [G, H, K, C]
+            values = attention.by_head(lookup(attention.value(states), layout.keys))
+            keys_values.append(KeysValues(keys.contiguous(), values.contiguous()))
+        return cls(keys_values, list(biases))
 
-    def views(self, responses: Tensor, queries: Grid) -> Iterator[tuple[KeysValues, AttentionMask]]:
+    def attention_arguments(self, responses: Tensor, queries: Grid) -> Iterator[tuple[KeysValues, AttentionMask]]:
         """The arguments of each attention, for tokens that belong to these [N] responses."""
-        owners = queries.pad(responses)  # padding borrows the first response's view, so its softmax is not empty
-        for seen, bias in zip(self.seen, self.biases, strict=True):
-            yield seen, AttentionMask(queries, lookup(bias, owners).transpose(1, 2))
+        owners = queries.pad(responses)  # padding borrows the first response's mask, so its softmax is not empty
+        for keys_values, bias in zip(self.keys_values, self.biases, strict=True):
+            yield keys_values, AttentionMask(queries, lookup(bias, owners).transpose(1, 2))
 
     def readers(self, decoder: Stack, responses: Tensor, queries: Grid) -> Iterator[Reader]:
-        for block, (seen, view) in zip(decoder.layers(), self.views(responses, queries), strict=True):
-            yield partial(block.read, seen=seen, view=view)
+        for block, (keys_values, mask) in zip(
+            decoder.layers(), self.attention_arguments(responses, queries), strict=True
+        ):
+            yield partial(block.read, keys_values=keys_values, mask=mask)
 
     def key_counts(self) -> Tensor:
         """[R] how many keys each response sees."""

@@ -95,8 +95,8 @@ class Network(Responder):
         return self.sentence(example.parent.text, max(1, self.max_input - room - 2))
 
     def joined_disclosures(self, example: Example, limit: int) -> Tokens:
-        """The best-ranked disclosures, each closed by an end token, cut at `limit` tokens."""
-        return tuple(token for text in example.disclosures for token in self.sentence(text)[1:])[:limit]
+        """Judgements and disclosures, best first, each closed by an end token, cut at `limit` tokens."""
+        return tuple(token for text in example.auxiliary for token in self.sentence(text)[1:])[:limit]
 
     @abstractmethod
     def inputs(self, examples: Sequence[Example]) -> Inputs:

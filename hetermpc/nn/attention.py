@@ -39,15 +39,15 @@ class Attention(nn.Module):
     def by_head(self, part: Tensor) -> Tensor:
         return part if part.dim() == 4 else part.unflatten(2, (self.heads, -1)).transpose(1, 2)
 
-    def forward(self, x: Tensor, seen: KeysValues, view: AttentionMask) -> Tensor:
+    def forward(self, x: Tensor, keys_values: KeysValues, mask: AttentionMask) -> Tensor:
         """[N, D] -> [N, D]"""
-        queries, keys, values = map(self.by_head, (view.queries.pad(self.query(x)), *seen))
+        queries, keys, values = map(self.by_head, (mask.queries.pad(self.query(x)), *keys_values))
         rate = self.dropout.rate
         # On a CPU the fused kernel draws a slow dropout mask, and takes twice as long for a decoding step.
-        if x.is_cpu and (rate or (seen.keys.dim() == 4 and view.queries.width <= _FEW_QUERIES)):
-            scores = torch.add(view.bias, queries @ keys.mT, alpha=self.scale)
+        if x.is_cpu and (rate or (keys_values.keys.dim() == 4 and mask.queries.width <= _FEW_QUERIES)):
+            scores = torch.add(mask.bias, queries @ keys.mT, alpha=self.scale)
             mixed = self.dropout(scores.softmax(-1).to(values.dtype)) @ values
         else:
-            bias = view.bias.to(queries.dtype)
+            bias = mask.bias.to(queries.dtype)
             mixed = functional.scaled_dot_product_attention(queries, keys, values, bias, rate, scale=self.scale)
-        return self.output(view.queries.unpad(mixed.transpose(1, 2)).flatten(1))
+        return self.output(mask.queries.unpad(mixed.transpose(1, 2)).flatten(1))

@@ -35,6 +35,7 @@ class InputSettings(Settings):
     prefix_tokens: int = setting(100, "Tokens of auxiliary text in `priming` and `paa`.")
     max_disclosures: int = setting(DEFAULT_DISCLOSURES, "Auxiliary texts read for each response: the paper's k.")
     history: int = setting(3, "Messages that the speaker wrote earlier in other conversations to read.", most=256)
+    history_tokens: int = setting(48, "Tokens kept of each message of history.", least=1, most=256)
     history_choice: str = setting(
         "relevant",
         "`relevant` weighs words shared with the answered message, and recency. Only `latest-with-repeats` keeps "
@@ -46,6 +47,14 @@ class InputSettings(Settings):
     )
     verdict_weight: float = setting(
         10.0, "For `perspective`: how many times a verdict's token counts in the loss.", least=1
+    )
+    verdict_head: bool = setting(
+        True,
+        "For `perspective`: mix the network's verdict with a vote of the author's judgements on similar situations.  "
+        "[default: on]",
+    )
+    persona_words: bool = setting(
+        False, "Read disclosures, and personas with their attributes' names, word for word.  [default: on]"
     )
     persona_style: str = setting("descriptive", "How `concat` words personas.", choices=("descriptive", "laconic"))
     boundary_tokens: bool = setting(False, "Wrap the personas of `concat` in tokens of their own.")

@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 
 from hetermpc.graphs.schema import Schema, new_schema
-from hetermpc.settings.fields import Settings, setting
+from hetermpc.settings.backbone import InputSettings, ModelSettings
+from hetermpc.settings.fields import setting
 
 
 @dataclass(frozen=True)
-class GraphSettings(Settings):
+class GraphSettings(InputSettings, ModelSettings):
     """The graph layers, and how their result reaches the decoder."""
 
     fusion: str = setting(
@@ -28,4 +29,5 @@ class GraphSettings(Settings):
     def new_schema(self) -> Schema:
         """The schema of a model that starts now. A saved run has its own."""
         custom = [name.strip() for name in self.relations.split(",")] if self.relations else []
-        return new_schema(self.latent_relations, custom)
+        has_judgements = self.task == "perspective" and self.max_judgements > 0
+        return new_schema(self.latent_relations, has_judgements, custom)

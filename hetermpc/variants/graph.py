@@ -15,12 +15,12 @@ from hetermpc.graphs.examples import Example, Turn
 from hetermpc.graphs.schema import Schema, saved_schema
 from hetermpc.models.batch import Inputs
 from hetermpc.models.graph_encoder import GraphEncoder, GraphStates
-from hetermpc.models.graph_inputs import graph_inputs
+from hetermpc.models.graph_inputs import GraphBatcher
 from hetermpc.models.memory import Memory
 from hetermpc.models.network import Network
 from hetermpc.models.parents import ParentScorer
 from hetermpc.models.responder import KnownSpeakers
-from hetermpc.models.roles import STARTING_BIAS
+from hetermpc.models.roles import starting_biases
 from hetermpc.nn.packing import lookup
 from hetermpc.runtime.devices import Hardware
 from hetermpc.settings.training import TrainConfig
@@ -41,8 +41,7 @@ class Graph(Network):
         self.personas = known_speakers.personas
         self.schema = schema or config.new_schema()
         self.graph = GraphEncoder(config, backbone, known_speakers.personas, self.schema)
-        has_history = config.history and config.task == "reply"  # its row is the last
-        start = torch.tensor(list(STARTING_BIAS.values())[: None if has_history else -1])[:, None, None]
+        start = torch.tensor(starting_biases(config))[:, None, None]
         self.role_bias = nn.Parameter(start.repeat(1, backbone.shape.decoder_layers, backbone.shape.heads))
         self.parents = ParentScorer(backbone.shape.width, config.context) if config.predicts_parents else None
 
@@ -68,21 +67,22 @@ class Graph(Network):
 
     def inputs(self, examples: Sequence[Example]) -> Inputs:
         messages = [self.message(turn) for example in examples for turn in example.context]
-        views = [self.as_graph(example) for example in examples]
-        source, nodes = graph_inputs(views, messages, self.sentence, self.personas, self.config, self.schema)
-        return Inputs([source], [self.prefix(example.response) for example in examples], nodes)
+        batcher = GraphBatcher(self.config, self.schema, self.personas, self.sentence)
+        source, graph_inputs = batcher([self.as_graph(example) for example in examples], messages)
+        return Inputs([source], [self.prefix(example.response) for example in examples], graph_inputs)
 
     def graph_states(self, inputs: Inputs) -> GraphStates:
         return self.graph(self.backbone, inputs.sources[0].texts, inputs.extra)
 
     def encode(self, inputs: Inputs) -> list[Memory]:
-        layout, nodes, found = inputs.sources[0].layout, inputs.extra, self.graph_states(inputs)
+        layout, candidates = inputs.sources[0].layout, inputs.extra.candidates
+        graph = self.graph_states(inputs)
         biases = lookup(self.role_bias, layout.roles).sum(1) if self.config.role_bias else None
-        memory = Memory.of(found.states, layout, self.backbone.decoder.cross_attentions(), biases)
-        memory.steering = found.steering
+        memory = Memory.of(graph.states, layout, self.backbone.decoder.cross_attentions(), biases)
+        memory.steering = graph.steering
         if self.parents is not None and self.training:
-            logits = self.parents(found.utterances, nodes.candidates)
-            loss = functional.cross_entropy(logits, nodes.candidates.labels, reduction="sum")
+            logits = self.parents(graph.utterances, candidates)
+            loss = functional.cross_entropy(logits, candidates.labels, reduction="sum")
             memory.side_loss = self.config.link_weight * loss
         return [memory]
 
@@ -104,4 +104,4 @@ class Base(Graph):
 
     def as_graph(self, example: Example) -> Example:
         *context, response = (replace(turn, persona=None, addressee_persona=None) for turn in example.turns)
-        return replace(example, context=tuple(context), response=response, disclosures=(), history=())
+        return replace(example, context=tuple(context), response=response, disclosures=(), history=(), judgements=())

@@ -30,7 +30,7 @@ from hetermpc.nn.packing import Grid, Sequences
 from hetermpc.settings.training import TrainConfig
 
 ENCODER_LAYERS, ENCODER_HEADS = 4, 4
-Seen = tuple[KeysValues, AttentionMask]
+AttentionArguments = tuple[KeysValues, AttentionMask]
 
 
 def adaptive_mix(weight: Tensor, persona: Tensor, context: Tensor, tau: Tensor) -> Tensor:
@@ -46,7 +46,7 @@ class AdaptiveAttention(nn.Module):
         for parameter in (*self.persona.output.parameters(), *self.context.output.parameters()):
             nn.init.zeros_(parameter)  # GPT-2 starts undisturbed
 
-    def forward(self, h: Tensor, persona: Seen, context: Seen, tau: Tensor) -> Tensor:
+    def forward(self, h: Tensor, persona: AttentionArguments, context: AttentionArguments, tau: Tensor) -> Tensor:
         normed = self.norm(h)
         p, c = self.persona(normed, *persona), self.context(normed, *context)
         return h + adaptive_mix(self.weigh(torch.cat([normed, p], 1)).sigmoid(), p, c, tau)
@@ -77,12 +77,13 @@ class PersonaAdaptive(Network):
         return Inputs(sources, [(*persona, *self.opening) for persona in personas])
 
     def encode(self, inputs: Inputs) -> list[Memory]:
-        sides = (("persona", self.persona_encoder), ("context", self.context_encoder))
+        persona, context = inputs.sources
+        persona_states = self.encode_texts(persona.texts, self.persona_encoder)
+        context_states = self.encode_texts(context.texts, self.context_encoder)
+        layers = [layer for layer in self.adaptive if isinstance(layer, AdaptiveAttention)]
         return [
-            Memory.of(
-                self.encode_texts(source.texts, encoder), source.layout, [getattr(one, side) for one in self.adaptive]
-            )
-            for source, (side, encoder) in zip(inputs.sources, sides, strict=True)
+            Memory.of(persona_states, persona.layout, [layer.persona for layer in layers]),
+            Memory.of(context_states, context.layout, [layer.context for layer in layers]),
         ]
 
     def decode(
@@ -90,8 +91,11 @@ class PersonaAdaptive(Network):
     ) -> Tensor:
         persona_tokens, context_tokens = (memory.key_counts() for memory in memories)
         tau = (context_tokens / (context_tokens + persona_tokens)).index_select(0, responses)[:, None]
-        views = zip(self.adaptive, *(memory.views(responses, queries) for memory in memories), strict=True)
-        readers = (partial(layer, persona=persona, context=context, tau=tau) for layer, persona, context in views)
+        personas, contexts = (memory.attention_arguments(responses, queries) for memory in memories)
+        readers = (
+            partial(layer, persona=persona, context=context, tau=tau)
+            for layer, persona, context in zip(self.adaptive, personas, contexts, strict=True)
+        )
         return self.backbone.decode(tokens, readers, cache)
 
     def learning_rate(self, parameter: str) -> float | None:

@@ -51,7 +51,7 @@ class Twin(Network):
         sentences = [
             Link(response, distinct.add(self.sentence(text)), NO_ROLES)
             for response, example in enumerate(examples)
-            for text in example.disclosures or [""]  # an author with none has one empty sentence
+            for text in example.auxiliary or [""]  # an author with none has one empty sentence
         ]
         texts = distinct.pack()
         copies = Copies.of(texts, situations, share_rows=False)
@@ -68,7 +68,8 @@ class Twin(Network):
         states = self.encode_texts(texts)
         sentences = Memory.of(texts.mean(states), inputs.extra.sentences, [self.attention])
         h = torch.index_select(states, 0, situations.tokens)
-        return h + self.attention(h, *next(sentences.views(situations.texts.owners, situations.texts.grid)))
+        (arguments,) = sentences.attention_arguments(situations.texts.owners, situations.texts.grid)
+        return h + self.attention(h, *arguments)
 
     def encode(self, inputs: Inputs) -> list[Memory]:
         return [Memory.of(self.fuse(inputs), inputs.sources[0].layout, self.backbone.decoder.cross_attentions())]

@@ -27,17 +27,21 @@ def test_logits_are_the_same_alone_and_in_any_batch(backbones, graphs, family, d
 @every_design
 def test_the_gold_text_and_later_messages_never_reach_the_input(backbones, graphs, design):
     model = shaken_model(backbones["bart"], graphs, **design)
-    rows = [row | {"split": "train"} for row in chat_rows(1, seed=5, longest=14)]
-    original = hetermpc.build_graphs(rows)["train"].examples(context=4)
+    rows = [row | {"split": "train", "timestamp": 100 + n} for n, row in enumerate(chat_rows(1, seed=5, longest=14))]
+    elsewhere = [
+        row | {"conversation_id": "past", "timestamp": 1, "text": f"{row['id']} blue piano today"} for row in rows
+    ]
+
+    def examples_of(thread_rows):
+        return hetermpc.build_graphs(thread_rows + elsewhere).conversation("c0").examples(context=4, history=3)
+
+    original = examples_of(rows)
     assert len(original) > 8
+    assert all(example.history for example in original)
     for index, example in enumerate(original):
-        later = {"text": "cat cat blue", "speaker": "stranger", "persona": "male suppressor", "reply_to": "m0"}
-        changed_rows = [
-            *rows[: index + 1],
-            rows[index + 1] | {"text": "today"},
-            *(r | later for r in rows[index + 2 :]),
-        ]
-        changed = hetermpc.build_graphs(changed_rows)["train"].examples(context=4)
+        later = {"text": "cat cat blue soup", "speaker": "stranger", "persona": "male suppressor", "reply_to": "m0"}
+        gold = rows[index + 1] | {"text": "today today m1 m2 m3"}
+        changed = examples_of([*rows[: index + 1], gold, *(row | later for row in rows[index + 2 :])])
         assert replace(changed[index], reference=example.reference) == example
         # The whole thread shares a batch, so later responses read this one's gold text from the shared keys.
         changed[index] = replace(changed[index], reference=example.reference)
@@ -117,7 +121,7 @@ def test_concat_puts_both_personas_before_messages_and_response(backbones, graph
 def test_flat_tags_speakers_and_repeats_the_parent(backbones, graphs):
     rows = thread(("a", "", "x", "rain"), ("b", "a", "z", "soup"), ("c", "a", "y", "no"))
     rows[2]["persona"] = "liberal spectator"
-    model = shaken_model(backbones["bart"], graphs, variant="flat")
+    model = shaken_model(backbones["bart"], graphs, variant="flat", persona_words=False)
     source = model.network.transcript(hetermpc.build_graphs(rows)["train"].examples()[1])
     assert (
         model.network.tokenizer.decode(source) == "b : rain c to b : soup a ( liberal spectator ) replies to b : rain"

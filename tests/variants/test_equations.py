@@ -29,7 +29,7 @@ def test_twin_attends_from_the_situation_to_pooled_sentences(backbones, conflict
     twin, examples, expected = model.network, with_disclosures(model, conflicts), []
     for example in examples:
         h = encoded(twin, twin.sentence(example.parent.text))
-        z = torch.stack([encoded(twin, twin.sentence(text)).mean(0) for text in example.disclosures])
+        z = torch.stack([encoded(twin, twin.sentence(text)).mean(0) for text in example.auxiliary])
         expected.append(h + attend(twin.attention, h, z))
     torch.testing.assert_close(twin.fuse(twin.inputs(examples)), torch.cat(expected), atol=1e-4, rtol=1e-4)
 
@@ -42,7 +42,7 @@ def test_style_gates_two_decoders_into_one_head(backbones, conflicts):
         tokens = Sequences.of([style.opening + target[:-1]])
         joined = (
             style.special.start,
-            *(t for text in example.disclosures for t in (*style.tokenize(text), style.end_token)),
+            *(t for text in example.auxiliary for t in (*style.tokenize(text), style.end_token)),
         )
         states = []
         for decoder, source in (
