@@ -1,26 +1,42 @@
-"""Accuracy and macro-F1 of verdicts."""
+"""Accuracy, macro-F1, AUC and Brier score of verdicts, for any set of labels."""
 
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from hetermpc.data_loaders.perspective.verdicts import VERDICTS
-from hetermpc.eval.measures import Measure, mean_of
+from hetermpc.eval.measures import Measure, WeightedMeasure, mean_of
 
 
-def verdict_measures(predicted: Sequence[str | None], gold: Sequence[str | None]) -> dict[str, Measure]:
-    """A comment without a verdict is wrong."""
+def verdict_measures(
+    predicted: Sequence[str | None],
+    gold: Sequence[str | None],
+    probabilities: Sequence[Mapping[str, float]] | None = None,
+) -> dict[str, Measure]:
+    """Accuracy and macro-F1 in percent; with each example's probabilities by label, AUC and Brier score from 0 to 1.
+
+    A missing verdict is wrong, and a label without a probability has 0.
+    """
     pairs = list(zip(predicted, gold, strict=True))
-    # For each verdict: twice its hits, and how often either side names it.
-    rows = np.array([[(2 * (pair == (one, one)), pair.count(one)) for one in VERDICTS] for pair in pairs])
-    settings = "keywords:word-boundaries|none:wrong"
-    return {
-        "verdict_accuracy": mean_of((guess == truth for guess, truth in pairs), f"accuracy|{settings}"),
-        "verdict_macro_f1": Measure(
-            rows.reshape(len(pairs), -1), _macro_f1, f"macro-f1|{'+'.join(VERDICTS)}|{settings}"
-        ),
+    labels = sorted({label for pair in pairs for label in pair if label is not None})
+    # For each label: twice its hits, and how often either side names it.
+    rows = np.array([[(2 * (pair == (label, label)), pair.count(label)) for label in labels] for pair in pairs])
+    measures = {
+        "verdict_accuracy": mean_of((guess == truth for guess, truth in pairs), "accuracy|none:wrong"),
+        "verdict_macro_f1": Measure(rows.reshape(len(pairs), -1), _macro_f1, "macro-f1|labels:given|none:wrong"),
+    }
+    if probabilities is None:
+        return measures
+    labels = sorted(set(labels).union(*probabilities))
+    chances = np.array([[by_label.get(label, 0.0) for label in labels] for by_label in probabilities])
+    is_gold = np.array([[truth == label for label in labels] for truth in gold])
+    # Halved, so that with two labels it is the usual squared error of either one's probability.
+    errors = np.square(chances - is_gold).sum(1) / 2
+    return measures | {
+        "verdict_auc": _auc(chances, is_gold),
+        "verdict_brier": mean_of(errors, "brier|half-sum-over-labels", scale=1),
     }
 
 
@@ -28,8 +44,23 @@ def _macro_f1(sums: np.ndarray) -> float:
     return 100 * float(np.mean([hits / mentions for hits, mentions in sums.reshape(-1, 2) if mentions]))
 
 
+def _auc(chances: np.ndarray, is_gold: np.ndarray) -> Measure:
+    """The mean over labels of how often an example with the label outranks one without. A tie counts half."""
+    ranks = [np.unique(column, return_inverse=True)[1] for column in chances.T]
+
+    def formula(counts: np.ndarray) -> float:
+        areas = []
+        for rank, has_label in zip(ranks, is_gold.T, strict=True):
+            positives, negatives = np.bincount(rank, counts * has_label), np.bincount(rank, counts * ~has_label)
+            if pairs := positives.sum() * negatives.sum():
+                areas.append(positives @ (negatives.cumsum() - negatives / 2) / pairs)
+        return float(np.mean(areas)) if areas else math.nan
+
+    return WeightedMeasure(formula, len(chances), "auc|macro-one-vs-rest")
+
+
 def verdict_baselines(predicted: Sequence[str | None], gold: Sequence[str | None]) -> dict[str, Any]:
     """`majority` always gives the commonest gold verdict of these examples."""
     commonest = Counter(gold).most_common(1)[0][0]
-    majority = {name: found.value for name, found in verdict_measures([commonest] * len(gold), gold).items()}
+    majority = {name: measure.value for name, measure in verdict_measures([commonest] * len(gold), gold).items()}
     return {"without_verdict": predicted.count(None), "majority": {"verdict": commonest, **majority}}

@@ -26,17 +26,17 @@ def situation_key(situation: str) -> str:
 
 def most_similar(situation: str, others: Sequence[str], count: int) -> list[int]:
     """The indices of the `count` others that share most words with the situation. Ties keep their order."""
-    own = _word_weights(situation)
+    own = word_weights(situation)
 
     def cosine(index: int) -> float:
-        other = _word_weights(others[index])
+        other = word_weights(others[index])
         return math.fsum(own[word] * other[word] for word in own.keys() & other.keys())
 
     return sorted(range(len(others)), key=cosine, reverse=True)[:count]
 
 
 @lru_cache(maxsize=2**12)
-def _word_weights(situation: str) -> dict[str, float]:
+def word_weights(situation: str) -> dict[str, float]:
     """A unit vector. A longer word is usually a rarer one, so it weighs more, and no corpus has to be counted."""
     weights = {word: min(len(word), _LONGEST_WORD) for word in terms(situation)}
     norm = math.hypot(*weights.values())
