@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
 
-from hetermpc.data_loaders.conversations import finish_speakers
+from hetermpc.data_loaders.conversations import finish_speakers, register_people
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.inputs.sources import Sources
 from hetermpc.data_loaders.people.histories import PastText, read_histories
-from hetermpc.data_loaders.people.privacy import OptOuts
+from hetermpc.data_loaders.people.opt_outs import OptOuts
 from hetermpc.data_loaders.people.speakers import read_speakers
 from hetermpc.data_loaders.perspective.posts import Posts, read_posts
 from hetermpc.data_loaders.perspective.verdicts import ALL_VERDICTS, VERDICTS, judge
@@ -42,17 +42,17 @@ def load_conflicts(
     Labels come from `label_column`, or else from the comments by AITA's rule, with ESH and NAH if `all_verdicts`.
     """
     tally = reading.tally
-    people = {} if sources.speakers is None else read_speakers(sources.speakers)
+    people = {} if sources.speakers is None else read_speakers(sources.speakers, reading)
     tables = [(table, split) for split, group in sources.tables.items() for table in group]
     posts = read_posts(tables, with_body, reading, label_column)
-    _leave_out(posts, opted_out, tally)
+    _leave_out(posts, opted_out, reading)
     parsed_labels = () if label_column else ALL_VERDICTS if all_verdicts else VERDICTS
     conversations, other_comments = _conversations(posts, parsed_labels, tally)
     other_comments += _reserve(conversations, past_verdicts, tally)
     _require_verdicts(conversations, sources, tally)
     originals = _originals(posts)
     _split(conversations, split_by, originals, seed, tally)
-    elsewhere = _without_targets(read_histories(sources.histories), conversations, tally)
+    elsewhere = _without_targets(opted_out.apply_to_history(read_histories(sources.histories)), conversations, tally)
     history = chain(elsewhere, _own_history(other_comments, conversations, posts, originals, split_by))
     people = {name: person for name, person in people.items() if name not in opted_out}
     people = finish_speakers(people, history, conversations, auxiliary, tally)
@@ -66,13 +66,13 @@ def load_conflicts(
     return Corpus(judged, people, tally, "perspective")
 
 
-def _leave_out(posts: Posts, opted_out: OptOuts, tally: Tally) -> None:
-    for post, comments in posts.comments.items():
-        posts.comments[post] = [comment for comment in comments if comment.speaker not in opted_out]
-        tally.skipped["speaker opted out"] += len(comments) - len(posts.comments[post])
-    for post in [post for post, situation in posts.situations.items() if situation.speaker in opted_out]:
-        del posts.situations[post]
-        tally.skipped["speaker opted out"] += 1
+def _leave_out(posts: Posts, opted_out: OptOuts, reading: Reading) -> None:
+    threads = [Conversation(post, comments) for post, comments in posts.comments.items()]
+    situations = [Conversation(post, [situation]) for post, situation in posts.situations.items()]
+    register_people([*threads, *situations], reading)
+    opted_out.apply([*threads, *situations], reading.tally)
+    posts.comments = {thread.id: thread.messages for thread in threads}
+    posts.situations = {thread.id: thread.messages[0] for thread in situations if thread.messages}
 
 
 def _conversations(

@@ -153,6 +153,11 @@ class _Reader:
         self._note_title(post, record.title, row, place)
         self._add_comment(post, comment, is_direct=True)
 
+    def _note_author(self, author: str) -> None:
+        """So that their name is taken out of other texts even if all of theirs are skipped."""
+        if author not in DELETED:
+            self.reading.aliases.setdefault(author, set())
+
     def _numbered(self, situation: str) -> str:
         return situation and self.numbered.setdefault(situation, f"situation-{len(self.numbered) + 1}")
 
@@ -167,6 +172,7 @@ class _Reader:
     def _add_post(self, record: RedditRecord, message_id: str, place: str) -> None:
         if not record.post:
             raise InputError(f"{place}: the post has no id. Fill it in, or remove the row.")
+        self._note_author(record.author)
         self.posts.repost_keys.setdefault(record.post, _repost_keys(record.title, record.text))
         situation = Message(message_id, record.author, self._situation_text(record.title, record.text), place=place)
         if situation.text in DELETED:
@@ -182,6 +188,7 @@ class _Reader:
 
     def _comment(self, record: RedditRecord, row: Row, place: str, split: str | None) -> Message:
         self.comment_count += 1
+        self._note_author(record.author)
         if self.label_column and self.label_column not in self.comment_columns:
             self.comment_columns |= dict.fromkeys(row)
         label = " ".join(optional_text(row.get(self.label_column)).split()) if self.label_column else ""

@@ -69,7 +69,9 @@ def compare_authors(
     stored = {example.response.speaker: example for example in model.examples(store.conversation(conversation))}
     text = next(iter(stored.values())).parent.text if situation is None else situation
     names = as_list(authors) or sorted(stored, key=lambda name: -len(stored[name].auxiliary))[:_SHOWN_AUTHORS]
-    cases = [stored[name] if situation is None and name in stored else _asked(model, store, text, name) for name in names]
+    cases = [
+        stored[name] if situation is None and name in stored else _asked(model, store, text, name) for name in names
+    ]
     label = YTA if YTA in model.labels else model.labels[-1]
     with model.exact():  # bfloat16's rounding is as large as a small weight
         records = [

@@ -81,7 +81,7 @@ class PerspectivePredictor(VerdictPredictor):
         if self.config.task != "perspective":
             return {"response": encoded.respond(decoding)}
         probabilities = self._mixed(examples, self._label_log_probabilities(encoded, len(examples)))
-        columns = self.verdict_columns(examples, probabilities)
+        columns = self._verdict_fields(examples, probabilities)
         if self.verdict_head is None:  # such a run's verdict is whatever its comment says
             comments = encoded.respond(decoding)
             columns["verdict"] = list(map(verdict_of, comments))
@@ -91,6 +91,12 @@ class PerspectivePredictor(VerdictPredictor):
         else:
             comments = [""] * len(examples)
         return {"response": comments} | columns
+
+    def verdict_columns(self, encoded: EncodedBatch, examples: Sequence[Example], comments: Sequence[str]) -> Any:
+        if self.config.task != "perspective":
+            return {}
+        probabilities = self._mixed(examples, self._label_log_probabilities(encoded, len(examples)))
+        return self._verdict_fields(examples, probabilities) | {"verdict": list(map(verdict_of, comments))}
 
     def _chosen_disclosures(self, disclosures: Sequence[str], situation: str) -> list[str]:
         texts, built = self._usable(disclosures), self.origin.settings

@@ -33,7 +33,7 @@ from hetermpc.inference.text_space import WIDTH, TextEncoder, TextSpace
 _RADII = (0.3, 0.6, 0.8)  # the cosine at which a judgement has half a vote
 _SOFTNESS = 0.07  # of that threshold
 # The standard deviation of each weight's Gaussian prior. They were chosen by cross-validation on training data.
-_PRIOR_SCALES = {"situation": 0.7, "votes": 1.0, "transfer": 2.0, "disclosures": 0.7}
+_PRIOR_SCALES = {"situation": 0.5, "votes": 1.0, "transfer": 2.0, "disclosures": 0.7}
 _EVEN_MIX = (0.5, 0.5)  # alpha and beta before any calibration
 _MIX_PRIOR_SCALE = 0.5  # keeps them sane when `valid` has only a few examples
 

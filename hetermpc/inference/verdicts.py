@@ -55,7 +55,7 @@ class VerdictPredictor(Predictor):
         split = self.split(split)
         records: dict[int, dict[str, Any]] = {}
         for indices, examples in self.batches(split, SCORING_BATCH, "Judging"):
-            columns = self.verdict_columns(examples, self.verdict_probabilities(examples))
+            columns = self._verdict_fields(examples, self.verdict_probabilities(examples))
             for place, (index, example) in enumerate(zip(indices, examples, strict=True)):
                 records[index] = {
                     "id": example.response.id,
@@ -80,7 +80,7 @@ class VerdictPredictor(Predictor):
         """
         return self._mixed(examples, self._network_log_probabilities(examples)) if examples else []
 
-    def verdict_columns(
+    def _verdict_fields(
         self, examples: Sequence[Example], probabilities: Sequence[dict[str, float]]
     ) -> dict[str, Sequence[Any]]:
         """The fields of a record that concern its verdict."""
