@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.io.rows import NotTextError
 from hetermpc.data_loaders.personas import STANDARD_VOCABULARY, Vocabulary
 from hetermpc.data_loaders.records import Conversation, Tally
 from hetermpc.data_loaders.threads.links import Linker, rule_parents
@@ -27,6 +28,16 @@ class Reading:
     asides: list[Conversation] = field(default_factory=list)  # messages of no conversation, which serve as history
     report: Callable[[int], None] = lambda count: None  # is told how many records have been read
     _count: int = 0
+
+    @property
+    def day_first(self) -> bool | None:
+        """How to read a date such as 01/02/2024, if the user has said."""
+        order = self.settings.get("date_order")
+        return None if order is None else order == "day-first"
+
+    def merges_turns(self, conversation: Conversation) -> bool:
+        choice = self.settings.get("merge_turns")
+        return conversation.in_bursts if choice is None else choice
 
     def counted(self, records: Iterable[T]) -> Iterator[T]:
         for record in records:
@@ -59,6 +70,8 @@ def expecting(place: object, what: str) -> Iterator[None]:
     """Turn a JSON record of the wrong shape into an error that names it."""
     try:
         yield
+    except NotTextError as error:
+        raise InputError(f"{place}: {error}") from None
     except InputError:
         raise
     except (KeyError, TypeError, AttributeError, ValueError, OverflowError) as error:

@@ -30,6 +30,7 @@ class Message:
     verdict: str | None = None  # of a comment in the perspective task
     split: str | None = None  # None: its conversation's
     place: str = ""  # file and line, for errors
+    generated: bool = False  # a model wrote it, so it is context only, and nobody's history
 
     @property
     def is_example(self) -> bool:
@@ -43,6 +44,7 @@ class Conversation:
     split: str | None = None
     excerpt: bool = False  # cut from a longer conversation, so it may share messages with other excerpts
     exported: bool = False  # its ids are a platform's, so one that recurs is the same message, perhaps edited
+    in_bursts: bool = False  # from a messenger, where a turn is often several messages, which are joined by default
 
 
 class Disclosure(NamedTuple):

@@ -12,7 +12,8 @@ from hetermpc.data_loaders.conversations import load_conversations
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.inputs.options import column_mapping, linker_from, names_to_exclude, subreddit_names
 from hetermpc.data_loaders.inputs.sources import Source, Sources, sort_sources
-from hetermpc.data_loaders.io.files import PathLike
+from hetermpc.data_loaders.io.files import PathLike, text_encoding
+from hetermpc.data_loaders.io.rows import NotTextError
 from hetermpc.data_loaders.listing import first_few
 from hetermpc.data_loaders.people.embeddings import Embedder
 from hetermpc.data_loaders.people.opt_outs import OptOuts
@@ -51,25 +52,29 @@ def build_graphs(
     config, is_sample = BuildConfig.of(settings), source is None
     if is_sample:
         log.info("No input given: using the bundled sample, which is model-written.")
-    sources = sort_sources(
-        SAMPLES / config.task if is_sample else source,
-        speakers=speakers,
-        histories=histories,
-        valid=valid,
-        test=test,
-        author_files=config.task == "perspective",
-        format=config.format,
-    )
+    with text_encoding(config.encoding):
+        sources = sort_sources(
+            SAMPLES / config.task if is_sample else source,
+            speakers=speakers,
+            histories=histories,
+            valid=valid,
+            test=test,
+            author_files=config.task == "perspective",
+            format=config.format,
+        )
+        listed, typed = names_to_exclude(exclude_speakers)
     reading = Reading(config.format, column_mapping(column), subreddit_names(subreddit), asdict(config))
-    listed, typed = names_to_exclude(exclude_speakers)
     opted_out = OptOuts([*listed, *typed], reading.aliases)
     if learn_links is not None:
         log.info("Learning reply links from %s.", learn_links)
         reading.linker = linker_from(Path(learn_links), config.seed)
     with _collector_paused():
-        with progress("Reading") as report:
+        with text_encoding(config.encoding), progress("Reading") as report:
             reading.report = lambda count: report(None, f"{count:,} records")
-            corpus = _read(sources, reading, opted_out, config)
+            try:
+                corpus = _read(sources, reading, opted_out, config)
+            except NotTextError as error:
+                raise InputError(f"{sources}: {error}") from None
         opted_out.require_matches(typed)
         if unmatched := opted_out.unmatched():  # named here, and only counted in the store
             log.warning("On the opt-out list, but not in the input: %s.", first_few(unmatched, 100, "; "))
@@ -77,7 +82,7 @@ def build_graphs(
         _rank(corpus, sources, config)
         protect(corpus, reading, opted_out, keep_names=config.keep_names, pseudonymous=config.pseudonymize)
         store = GraphStore.from_corpus(corpus)
-    store.manifest |= {"is_sample": is_sample, "settings": asdict(config)}
+    store.manifest |= {"is_sample": is_sample, "settings": asdict(config), "has_opt_outs": bool(listed or typed)}
     return store if out is None else store.save(out)
 
 

@@ -7,7 +7,21 @@ from hetermpc.data_loaders.io.archives import File
 from hetermpc.data_loaders.io.headers import column_name
 from hetermpc.data_loaders.io.preview import Preview
 from hetermpc.data_loaders.io.rows import Table
-from hetermpc.data_loaders.readers import convokit, discord, hu, irc, molweni, plain, reddit, slack, slides
+from hetermpc.data_loaders.readers import (
+    convokit,
+    discord,
+    hu,
+    irc,
+    molweni,
+    nested,
+    plain,
+    reddit,
+    slack,
+    slides,
+    telegram,
+    transcripts,
+    whatsapp,
+)
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import Conversation
 from hetermpc.data_loaders.registry import Registry
@@ -106,6 +120,8 @@ def _is_plain(preview: Preview) -> bool:
 
 
 # From the vaguest signs to the surest, since the last is asked first.
+register_reader("transcript", transcripts.read_transcripts, recognises=transcripts.recognises)
+register_reader("nested", nested.read_nested, recognises=nested.recognises, reads_frames=True)
 register_reader("hu", hu.read_hu, recognises=hu.recognises)
 register_reader("molweni", molweni.read_molweni, recognises=molweni.recognises)
 register_reader("reddit", reddit.read_reddit, recognises=reddit.recognises, reads_frames=True)
@@ -117,3 +133,5 @@ register_reader("irc", irc.read_annotated, recognises=irc.recognises_annotated, 
 register_reader("discord", discord.read_discord, recognises=discord.recognises, companions=discord.COMPANIONS)
 register_reader("slack", slack.read_slack, recognises=slack.recognises, companions=slack.COMPANIONS)
 register_reader("convokit", convokit.read_convokit, recognises=convokit.recognises, companions=["*"])
+register_reader("whatsapp", whatsapp.read_whatsapp, recognises=whatsapp.recognises, companions=whatsapp.COMPANIONS)
+register_reader("telegram", telegram.read_telegram, recognises=telegram.recognises, companions=telegram.COMPANIONS)

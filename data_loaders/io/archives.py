@@ -6,6 +6,7 @@ import io
 import zipfile
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any, cast
 
@@ -16,6 +17,7 @@ from hetermpc.data_loaders.errors import InputError
 File = Path | zipfile.Path
 # Text shrinks 4 to 30 times. Anything may expand to the floor, and beyond it by this ratio at most.
 MAX_EXPANSION, EXPANSION_FLOOR = 500, 2**24
+_UTF8_NAME = 0x800  # a flag of a zip's entry
 _WINDOW_BITS = 31  # Pushshift's dumps declare 2 GiB, which is above zstd's default limit
 
 DECOMPRESSORS: dict[str, Callable[[IO[bytes]], Any]] = {
@@ -58,9 +60,14 @@ def open_zip(path: File) -> zipfile.ZipFile:
     """zipfile never reads past an entry's declared size, so those sizes are all that needs checking."""
     try:
         archive = zipfile.ZipFile(path if isinstance(path, Path) else io.BytesIO(path.read_bytes()))
-    except DAMAGE as error:
+    except (*DAMAGE, NotImplementedError, UnicodeError) as error:
         raise InputError(f"{path}: not a whole {path.suffix} file ({error}). Export it again.") from None
     entries = archive.infolist()
+    for entry in entries:
+        if not entry.flag_bits & _UTF8_NAME:  # Slack, WhatsApp and macOS write UTF-8 names without saying so
+            with suppress(UnicodeError):
+                entry.filename = entry.filename.encode("cp437").decode()
+    archive.NameToInfo = {entry.filename: entry for entry in entries}
     _check_expansion(path, sum(entry.compress_size for entry in entries), sum(entry.file_size for entry in entries))
     if any(entry.flag_bits & 1 or entry.compress_type not in (0, 8, 12, 14) for entry in entries):
         raise InputError(f"{path}: it has a password, or a compression that Python cannot read. Unpack it first.")
@@ -69,11 +76,11 @@ def open_zip(path: File) -> zipfile.ZipFile:
 
 def files_under(path: Path) -> dict[tuple[str, ...], File]:
     """The visible files of a folder or a zip, in order, by the parts of their paths within it."""
-    found: dict[tuple[str, ...], File]
+    files: dict[tuple[str, ...], File]
     if path.is_dir():
-        found = {file.relative_to(path).parts: file for file in path.rglob("*") if file.is_file()}
+        files = {file.relative_to(path).parts: file for file in path.rglob("*") if file.is_file()}
     else:
         root = zipfile.Path(open_zip(path))
-        found = {tuple(name.split("/")): root / name for name in root.root.namelist() if not name.endswith("/")}
+        files = {tuple(name.split("/")): root / name for name in root.root.namelist() if not name.endswith("/")}
     hidden = (".", "__MACOSX", "~$")  # the last is Excel's lock file
-    return {parts: found[parts] for parts in sorted(found) if not any(part.startswith(hidden) for part in parts)}
+    return {parts: files[parts] for parts in sorted(files) if not any(part.startswith(hidden) for part in parts)}

@@ -18,25 +18,28 @@ class Header(NamedTuple):
 
 @lru_cache(maxsize=1024)
 def column_name(name: object) -> str:
-    return "" if name is None else "_".join(str(name).lower().replace("-", " ").split())
+    return "" if name is None else "_".join(str(name).lstrip("\ufeff").lower().replace("-", " ").split())
 
 
-def missing(required: Columns, found: Collection[str]) -> list[str]:
-    return [names[0] for names in required if not any(name in found for name in names)]
+def missing(required: Columns, present: Collection[str]) -> list[str]:
+    return [names[0] for names in required if not any(name in present for name in names)]
 
 
-def require(required: Columns, found: Collection[str], place: str) -> None:
-    if absent := missing(required, found):
-        raise InputError(
-            f"{place}: no column {', '.join(absent)} (found: {', '.join(found)[:200] or 'nothing'}). Name yours with "
-            f"--column {absent[0]}=NAME, or see docs/formats.md; AITA posts with comments need --task perspective."
-        )
+def require(required: Columns, present: Collection[str], place: str) -> None:
+    if absent := missing(required, present):
+        listed = ", ".join(present)[:200] or "nothing"
+        remedy = f"Name yours with --column {absent[0]}=NAME, or see docs/formats.md."
+        if len(present) < 2:
+            remedy = "This is no table with a header, nor a known export. See docs/formats.md, or give its --format."
+        elif {"title", "situation", "post_id"}.intersection(present):
+            remedy += " Posts with verdicts in their comments need --task perspective."
+        raise InputError(f"{place}: no column {', '.join(absent)} (found: {listed}). {remedy}")
 
 
 def best_header(rows: Iterable[Sequence[object]], required: Columns) -> Header:
     """The first row that lacks the fewest required names. A row of group titles above it may complete them."""
     names = [[column_name(cell) for cell in cells] for cells in rows]
-    candidates = [Header(number, found) for number, found in enumerate(names)]
+    candidates = [Header(number, row) for number, row in enumerate(names)]
     for number, (above, below) in enumerate(pairwise(names), 1):
         group, joined = "", []
         for title, name in zip_longest(above, below):

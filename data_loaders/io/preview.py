@@ -7,7 +7,7 @@ from typing import Any
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.archives import DAMAGE, File, decompressed
-from hetermpc.data_loaders.io.files import read_json_records
+from hetermpc.data_loaders.io.files import codec, read_json_records
 from hetermpc.data_loaders.io.headers import column_name
 from hetermpc.data_loaders.io.rows import TABLE_SUFFIXES, Table, container_of, is_dump, opening_names
 
@@ -57,7 +57,8 @@ class Preview:
         opening = b""
         with suppress(InputError, *DAMAGE), self.file.open("rb") as stream:
             opening = decompressed(self.file, stream).read(OPENING_BYTES)
-        return [] if b"\0" in opening[:1024] else opening.decode("utf-8-sig", "replace").splitlines()
+        text = opening.decode(codec(), "replace")
+        return [] if "\0" in text[:1024] else text.splitlines()
 
     @cached_property
     def record(self) -> dict[str, Any]:

@@ -35,6 +35,9 @@ class BuildConfig(Settings):
     merge_turns: bool | None = task_setting(
         "reply", None, "join a speaker's consecutive messages.  [default: only for messengers' exports]"
     )
+    date_order: str | None = task_setting(
+        "reply", None, "how to read 01/02/2024.  [default: as the other dates do]", choices=("day-first", "month-first")
+    )
 
     label_column: str | None = task_setting(
         "perspective", None, "the column that holds each label.  [default: read NTA or YTA from the comment]"

@@ -71,7 +71,7 @@ def test_numeric_ids_survive_pandas(tmp_path):
     [
         ("chat.csv", "", "the file is empty"),
         ("chat.csv", HEADER, "no message replies"),
-        ("chat.csv", "id,who,text\n1,a,b\n", "line 1: no column conversation_id, speaker"),
+        ("chat.csv", "id,who,text\n1,a,b\n", "line 1: no column speaker"),
         ("chat.csv", "conversation_id,id,speaker,text,Answers\nc,1,a,b,\n", "--column reply_to=answers"),
         ("chat.csv", CLEAN.encode("utf-16"), "not UTF-8"),
         ("chat.csv", CLEAN + "c,3,2,a,one, two\n", "line 4: more cells"),
