@@ -13,6 +13,7 @@ __version__ = "0.2.0"
 
 # Imported on first use, so that `--help` and building graphs never wait for torch.
 _HOMES = {
+    "Callback": "training.callbacks",
     "GraphStore": "graphs.store",
     "InputError": "data_loaders.errors",
     "Model": "inference.model",
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
     from hetermpc.settings.variants import register_variant as register_variant
     from hetermpc.stores import build_graphs as build_graphs
     from hetermpc.stores import load_graphs as load_graphs
+    from hetermpc.training.callbacks import Callback as Callback
     from hetermpc.training.run import train as train
 
 

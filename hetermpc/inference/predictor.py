@@ -37,12 +37,10 @@ class Predictor:
     def __init__(
         self, config: TrainConfig, network: Responder, known_speakers: KnownSpeakers, origin: Origin, hardware: Hardware
     ) -> None:
-        self.config, self.known_speakers, self.personas, self.origin = (
-            config,
-            known_speakers,
-            known_speakers.personas,
-            origin,
-        )
+        self.config = config
+        self.known_speakers = known_speakers
+        self.personas = known_speakers.personas
+        self.origin = origin
         self.hardware = hardware
         self.network = network.to(hardware.device).eval()
         self.max_disclosures = network.max_disclosures
@@ -107,7 +105,6 @@ class Predictor:
             losses[indices] = self.losses_of(examples)
         return losses
 
-    @reusing_memory()
     def byte_losses(self, split: Split | str) -> np.ndarray:
         """What bits per byte is made of. It depends on neither the tokenizer nor `max_tokens`.
 
@@ -124,12 +121,17 @@ class Predictor:
             >>> nats, size = model.byte_losses("test").sum(0)
             >>> nats / size / math.log(2)
         """
+        return self.token_and_byte_losses(split)[:, 2:]
+
+    @reusing_memory()
+    def token_and_byte_losses(self, split: Split | str) -> np.ndarray:
+        """[examples, 4] `losses` and `byte_losses` side by side, from one pass."""
         split = self.split(split)
-        losses = np.zeros((len(split), 2))
+        losses = np.zeros((len(split), 4))
         for indices, examples in self.batches(split, SCORING_BATCH, "Scoring"):
             with self.inference():
                 encoded = self.network.read(examples, self.hardware)
-                losses[indices] = token_and_byte_losses(self.network, encoded, examples)[:, 2:]
+                losses[indices] = token_and_byte_losses(self.network, encoded, examples)
         return losses
 
     def losses_of(self, examples: Sequence[Example]) -> np.ndarray:
@@ -141,9 +143,12 @@ class Predictor:
             )
 
     def respond_to(self, examples: Sequence[Example], decoding: Decoding) -> list[str]:
-        """The responses to one batch of examples."""
+        """The responses to these examples, decoded in batches."""
+        responses: list[str] = []
         with self.inference():
-            return self.network.read(examples, self.hardware).respond(decoding)
+            for indices in cut(range(len(examples)), decoding.responses_at_once):
+                responses += self.network.read([examples[index] for index in indices], self.hardware).respond(decoding)
+        return responses
 
     def examples(self, split: Split | str, indices: Sequence[int] | None = None) -> list[Example]:
         """The split's examples, with as much context and auxiliary text as this model reads."""
@@ -151,7 +156,7 @@ class Predictor:
 
     def batch(self, examples: Sequence[Example], targets: Sequence[Tokens] | None = None) -> tuple[Any, Any]:
         """The network's arguments, on its device, for scoring `targets` or else the gold responses."""
-        inputs, scored = self.network.batch(examples, targets or [self.network.target(found) for found in examples])
+        inputs, scored = self.network.batch(examples, targets or [self.network.target(each) for each in examples])
         return self.hardware.move(inputs), self.hardware.move(scored)
 
     def require_task(self, task: str) -> None:

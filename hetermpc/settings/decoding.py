@@ -30,6 +30,10 @@ class Decoding(Settings):
     def samples(self) -> bool:
         return self.top_p is not None or self.top_k is not None
 
+    @property
+    def responses_at_once(self) -> int:
+        return max(1, self.batch_size // self.beams)
+
     def __post_init__(self) -> None:
         if self.samples and self.beams > 1:
             raise InputError("Beam search and sampling exclude each other. Give beams, or top_p and top_k.")
@@ -50,3 +54,15 @@ class ReadableDecoding(Decoding):
 
     guidance: float = _with_default("guidance", RECOMMENDED_DECODING["guidance"])
     no_copy_ngram: int = _with_default("no_copy_ngram", RECOMMENDED_DECODING["no_copy_ngram"])
+
+
+@dataclass(frozen=True)
+class SampledDecoding(ReadableDecoding):
+    """The default where several different responses are wanted."""
+
+    top_p: float | None = _with_default("top_p", 0.9)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not self.samples:
+            raise InputError("Without top_p or top_k every sample would be the same. Give one of them.")
