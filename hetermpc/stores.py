@@ -4,7 +4,7 @@ import gc
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.inputs.options import column_mapping, linker_from, names_to_exclude, subreddit_names
 from hetermpc.data_loaders.inputs.sources import Source, Sources, sort_sources
 from hetermpc.data_loaders.io.files import PathLike, text_encoding
+from hetermpc.data_loaders.io.headers import column_name
 from hetermpc.data_loaders.io.rows import NotTextError
 from hetermpc.data_loaders.listing import first_few
 from hetermpc.data_loaders.people.embeddings import Embedder
@@ -22,6 +23,7 @@ from hetermpc.data_loaders.people.selection import rank_by_similarity, rank_rand
 from hetermpc.data_loaders.perspective.conflicts import PAPER_DISCLOSURE_RANGE, load_conflicts
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import Corpus
+from hetermpc.graphs.frames import LABEL_COLUMN, Carried
 from hetermpc.graphs.store import GraphStore
 from hetermpc.runtime.progress import log, progress
 from hetermpc.settings.building import BuildConfig
@@ -43,11 +45,29 @@ def build_graphs(
     learn_links: PathLike | None = None,
     **settings: Any,
 ) -> GraphStore:
-    """Read conversations, or posts with comments, into a graph store, which is saved in `out` if that is given.
+    """Read conversations, or situations with judgements, into a graph store.
 
-    `source`, `histories`, `valid` and `test` are each a file, a folder, a DataFrame, a list of dicts, or a list
-    of those. Without a `source`, the task's bundled sample is used. `column` maps our column names to the user's.
-    `exclude_speakers` takes names, or files of them. `settings` are the fields of `BuildConfig`.
+    Args:
+        source: A file, a folder, a zip, a DataFrame, a list of dicts, or a list of those. A frame from
+            `store.to_pandas()` gives that store again. Without a source, the task's bundled sample is used.
+        out: The folder to save the store in. Without it, the store stays in memory.
+        speakers: A table of people, with their persona attributes and disclosures.
+        histories: What the authors wrote elsewhere, in any form that `source` takes.
+        valid: Conversations to validate on, in any form that `source` takes.
+        test: Conversations to test on.
+        column: Your names for our columns, as in `{"text": "Body"}`.
+        subreddit: Read only these subreddits.
+        exclude_speakers: The people to leave out: names, or files of them.
+        learn_links: Annotated IRC logs from which to learn the links that raw chat lacks.
+        **settings: The fields of `hetermpc.settings.building.BuildConfig`, such as `task`, `format`, `encoding`,
+            `merge_turns`, `pseudonymize` and `label_column`. `hetermpc build-graphs --help` explains each.
+
+    Returns:
+        The store. Its `summary` counts what was read, skipped and repaired.
+
+    Example:
+        >>> graphs = hetermpc.build_graphs("chat.csv", "graphs", speakers="people.csv")
+        >>> graphs.summary["examples"]
     """
     config, is_sample = BuildConfig.of(settings), source is None
     if is_sample:
@@ -63,6 +83,9 @@ def build_graphs(
             format=config.format,
         )
         listed, typed = names_to_exclude(exclude_speakers)
+        carried = Carried.read(sources)
+    if carried.is_whole_input:
+        config = _as_stored(config, carried, has_task="task" in settings)
     reading = Reading(config.format, column_mapping(column), subreddit_names(subreddit), asdict(config))
     opted_out = OptOuts([*listed, *typed], reading.aliases)
     if learn_links is not None:
@@ -79,11 +102,25 @@ def build_graphs(
         if unmatched := opted_out.unmatched():  # named here, and only counted in the store
             log.warning("On the opt-out list, but not in the input: %s.", first_few(unmatched, 100, "; "))
             corpus.tally.noted["name on the opt-out list that matches no speaker"] += len(unmatched)
-        _rank(corpus, sources, config)
-        protect(corpus, reading, opted_out, keep_names=config.keep_names, pseudonymous=config.pseudonymize)
+        carried.restore(corpus)
+        if not carried.is_whole_input:
+            _rank(corpus, sources, config)
+        # A second pass would see other statistics of words, and take more than the first.
+        keep_names = config.keep_names or (carried.names_removed and not config.pseudonymize)
+        protect(corpus, reading, opted_out, keep_names=keep_names, pseudonymous=config.pseudonymize)
         store = GraphStore.from_corpus(corpus)
     store.manifest |= {"is_sample": is_sample, "settings": asdict(config), "has_opt_outs": bool(listed or typed)}
     return store if out is None else store.save(out)
+
+
+def _as_stored(config: BuildConfig, carried: Carried, has_task: bool) -> BuildConfig:
+    """A store's frame already says which messages are examples, and what their labels are."""
+    has_labels = LABEL_COLUMN in carried.columns
+    if config.task == "reply" and (has_task or not has_labels):
+        return replace(config, keep_bots=config.keep_bots or "context_only" in carried.columns)
+    if has_labels and column_name(config.label_column) not in carried.columns:
+        config = replace(config, task="perspective", label_column=LABEL_COLUMN, all_verdicts=False)
+    return replace(config, preset=None)
 
 
 @contextmanager
@@ -129,7 +166,17 @@ def _rank(corpus: Corpus, sources: Sources, config: BuildConfig) -> None:
 
 
 def load_graphs(graphs: PathLike | GraphStore) -> GraphStore:
-    """Open a saved store, memory-mapped."""
+    """Open a saved graph store.
+
+    Args:
+        graphs: Its folder. A store that is open already is returned as it is.
+
+    Returns:
+        The store, memory-mapped.
+
+    Example:
+        >>> graphs = hetermpc.load_graphs("graphs")
+    """
     return graphs if isinstance(graphs, GraphStore) else GraphStore.open(graphs)
 
 

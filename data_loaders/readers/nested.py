@@ -69,8 +69,8 @@ def _row(message: Mapping[str, Any]) -> Row:
     role = str(row.get("role") or row.get("from")).lower()
     row["is_tool"] = role in _TOOLS
     row["context_only"] = role in _INSTRUCTIONS or row.get("weight") == 0 or row.get("context_only")
-    if "content" in message:
-        row.setdefault("text", "")  # a call of a tool
+    if "content" in message or "value" in message:  # the latter is ShareGPT's
+        row.setdefault("text", row.get("value", ""))
     return row
 
 
@@ -81,7 +81,7 @@ def _list_rows(record: Row) -> list[Row]:
 
 
 def _is_said(row: Row, place: str, reading: Reading) -> bool:
-    if row.get("is_tool") or ("tool_calls" in row and "text" not in row):
+    if row.get("is_tool") or (row.get("tool_calls") and not row.get("text")):
         reading.tally.skipped["call or output of a tool"] += 1
         return False
     if absent := {"speaker", "text"} - row.keys():

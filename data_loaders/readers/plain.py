@@ -39,6 +39,7 @@ from hetermpc.data_loaders.threads.links import link_conversation, linked_conver
 from hetermpc.data_loaders.threads.repair import add_message, by_time
 
 SPLIT_NAMES = {name: name for name in SPLITS} | {"dev": "valid", "val": "valid", "validation": "valid"}
+_TEXT_OR_NUMBER = ("utterance", "dialogue", "line")
 # Each column's usual names. The first that a table has is used.
 USUAL_NAMES = {
     "conversation_id": (
@@ -50,7 +51,7 @@ USUAL_NAMES = {
         *("speaker", "author", "user", "username", "sender", "from", "speaker_name", "author_name", "user_name"),
         *("sender_name", "speaker_id", "author_id", "user_id", "sender_id", "character", "name", "role"),
     ),
-    "text": ("text", "body", "message", "content", "utterance", "dialogue", "line", "value"),
+    "text": ("text", "body", "message", "content", *_TEXT_OR_NUMBER),
     "reply_to": ("reply_to", "in_reply_to", "parent_id", "parent", "reply_to_id", "reply_to_message_id"),
     "timestamp": ("timestamp", "datetime", "date_time", "created_at", "created_utc", "sent_at", "date", "time"),
 }
@@ -103,7 +104,9 @@ def _table_rows(
             given = {name: unguarded(cell) for name, cell in given.items()}
         row = renamed(given)
         columns |= dict.fromkeys(row.keys() - columns.keys(), place)
-        first_names = first_names or set(row)
+        if not first_names:
+            first_names = set(row)
+            _refuse_numbers_as_text(given, place)
         try:
             if is_typed:
                 row.setdefault("conversation_id", "conversation")
@@ -127,6 +130,13 @@ def _table_rows(
                 f"--column reply_to={name}. If not, remove it, and links will be inferred."
             )
         unlinked |= conversations
+
+
+def _refuse_numbers_as_text(first_row: Row, place: str) -> None:
+    """A column called `line` or `utterance` holds the words in one table, and counts them off in another."""
+    name = dict(_usual_columns(tuple(first_row))).get("text")
+    if name in _TEXT_OR_NUMBER and without_decimals(str(first_row[name])).isdigit():
+        raise InputError(f"{place}: no column text, and {name} holds a number. Name yours with --column text=NAME.")
 
 
 def _require_in_all(name: str, row: Row, first_names: Collection[str], place: str) -> None:
