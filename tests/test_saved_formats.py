@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,3 +23,12 @@ def test_a_format_1_store_serves_every_later_feature_and_saves_as_the_current_fo
     assert new["train"].examples(history=3) == old["train"].examples()
     assert hetermpc.inspect(new) == hetermpc.inspect(old)
     assert set(new.messages["conversation_split"].to_pylist()) == {"train", "valid", "test"}
+
+
+def test_an_unfinished_format_2_run_resumes_to_what_that_release_reached(tmp_path):
+    saved = shutil.copytree(SAVED / "format-2-unfinished", tmp_path / "saved")
+    model = hetermpc.train(saved / "graphs", saved / "run", resume=True)
+    expected = json.loads((saved / "expected.json").read_text())
+    assert model.metrics["steps"] == expected["steps"]
+    assert model.metrics["valid_perplexity"] == pytest.approx(expected["valid_perplexity"], rel=1e-4)
+    assert hetermpc.load(saved / "run", "cpu", "float32").perplexity("valid") == model.metrics["valid_perplexity"]

@@ -11,14 +11,15 @@ from hetermpc.data_loaders.io.files import PathLike
 from hetermpc.data_loaders.io.writing import write_manifest
 from hetermpc.inference.model import Model
 from hetermpc.inference.origin import Origin
+from hetermpc.inference.verdict_head import VerdictHead
 from hetermpc.models.persona_index import PersonaIndex
 from hetermpc.models.responder import KnownSpeakers, Responder
 from hetermpc.runs.card import write_card
 from hetermpc.runs.formats import FORMAT_VERSION, read_run
 from hetermpc.runs.hub import run_folder
-from hetermpc.runs.layout import MANIFEST, WEIGHTS
+from hetermpc.runs.layout import MANIFEST, VERDICTS, WEIGHTS
 from hetermpc.runs.paths import with_relative_paths
-from hetermpc.runs.tensors import Tensors, damaged, read_tensors
+from hetermpc.runs.tensors import Tensors, damaged, read_tensors, write_tensors
 from hetermpc.runtime.devices import Hardware
 from hetermpc.runtime.progress import log
 from hetermpc.settings.training import TrainConfig
@@ -64,6 +65,10 @@ def restore(folder: Path, manifest: dict[str, Any], weights: Tensors, hardware: 
         raise damaged(folder, "its weights do not fit its run.json") from None
     model = Model(config, network, known_speakers, Origin(**manifest["graphs"]), hardware)
     model.path, model.metrics = folder, manifest["metrics"]
+    if "verdicts" in manifest:
+        # It is small, and its file is written again when training ends.
+        tensors = {name: tensor.clone() for name, tensor in read_tensors(folder / VERDICTS).items()}
+        model.verdict_head = VerdictHead.restore(manifest["verdicts"], tensors)
     return model
 
 
@@ -91,6 +96,9 @@ def describe(model: Model, folder: Path) -> None:
         "personas": model.personas.to_dict(),
         "authors": model.known_speakers.authors,
     }
+    if model.verdict_head:
+        manifest["verdicts"] = model.verdict_head.describe()
+        write_tensors(folder / VERDICTS, model.verdict_head.tensors())
     manifest = with_relative_paths(manifest, folder)
     write_card(folder, manifest)
     write_manifest(folder / MANIFEST, FORMAT_VERSION, manifest)

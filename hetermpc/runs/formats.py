@@ -17,11 +17,15 @@ _SETTINGS_BEFORE: dict[int, dict[str, Any]] = {
     3: {
         "pass_tokens": 0,
         "history_choice": "latest-with-repeats",
+        "history_tokens": 24,
+        "persona_words": False,
         "max_judgements": 0,
         "verdict_weight": 1.0,
     },
 }
-# The same for the settings that its store was built with.
+# By format and variant: the settings that the variant ignored before it, whatever a run saved for them.
+_IGNORED_BEFORE: dict[tuple[int, str], dict[str, Any]] = {(3, "flat"): {"history": 0, "max_disclosures": 0}}
+# By format: the new settings of the build that made a run's store.
 _BUILD_SETTINGS_BEFORE: dict[int, dict[str, Any]] = {
     2: {"keep_names": True},
     3: {},
@@ -36,6 +40,7 @@ def read_run(folder: Path) -> dict[str, Any]:
     try:
         for version in range(manifest["format_version"] + 1, FORMAT_VERSION + 1):
             manifest["config"] = _SETTINGS_BEFORE[version] | manifest["config"]
+            manifest["config"] |= _IGNORED_BEFORE.get((version, manifest["config"]["variant"]), {})
             manifest["graphs"]["settings"] = _BUILD_SETTINGS_BEFORE[version] | manifest["graphs"]["settings"]
         return with_absolute_paths(manifest, folder)
     except (KeyError, TypeError) as error:

@@ -39,6 +39,7 @@ def _references(manifest: Manifest) -> Iterator[tuple[dict[str, Any], str]]:
     """Each place that may name a folder, as a dict and its key."""
     graphs = manifest["graphs"]
     places = [(manifest["config"], "backbone"), (graphs, "path"), (graphs["settings"], "embedder")]
+    places.append((manifest.get("verdicts", {}), "embedder"))
     places += [(earlier, key) for earlier in graphs.get("started_from", ()) for key in ("run", "path")]
     return ((holder, key) for holder, key in places if isinstance(holder.get(key), str))
 

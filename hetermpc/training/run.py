@@ -160,6 +160,7 @@ def _fit(model: Model, folder: Path, processes: ProcessGroup, callbacks: Sequenc
             metrics = {"examples_per_second": None, **Validator(model, folder, processes).scores()}
             if processes.leads:
                 write_tensors(folder / WEIGHTS, {})
+        model.calibrate(model.graphs["valid"])
         model.metrics = metrics
         processes.meet()  # everyone has read the best weights
         if processes.leads:

@@ -47,6 +47,7 @@ def new_model(config: TrainConfig, store: GraphStore, earlier: EarlierRun | None
         network.config = config = replace(config, lr=network.default_rate)
     model = Model(config, network, known_speakers, _origin(store, earlier.lineage() if earlier else []), hardware)
     model.graphs = store
+    model.fit_verdicts(store)
     return model
 
 

@@ -26,6 +26,7 @@ class Pass(NamedTuple):
 
     inputs: Any
     targets: Any
+    token_weights: Tensor | None  # [N], unless all tokens count alike
     counts: bool  # a process with no share of a batch repeats another's example, for nothing, to stay in step
 
 
@@ -37,7 +38,12 @@ class _Objective(nn.Module):
         self.network = network
 
     def forward(self, batch: Pass) -> tuple[Tensor, Tensor]:
-        return self.network.objective(batch.inputs, batch.targets)
+        """What is minimised, and the plain negative log-likelihood."""
+        if batch.token_weights is None:
+            return self.network.objective(batch.inputs, batch.targets)
+        logits = self.network.logits(batch.inputs, batch.targets).float()
+        losses = nn.functional.cross_entropy(logits, batch.targets.labels, reduction="none")
+        return (losses * batch.token_weights).sum(), losses.sum()
 
 
 class Updater:
@@ -71,7 +77,7 @@ class Updater:
     def _pass(self, examples: Sequence[Example], counts: bool) -> Pass:
         network = self.model.network
         inputs, targets = network.batch(examples, [network.target(example) for example in examples])
-        return Pass(inputs, targets, counts)
+        return Pass(inputs, targets, self.model.token_weights(examples), counts)
 
     def update(self, passes: Sequence[Pass], step: int, with_dropout: bool = True) -> Tensor:
         """Returns the summed loss and the number of tokens, over all processes. The loss is NaN if the step failed."""

@@ -1,6 +1,7 @@
 """Scoring the weights on the validation split, and keeping the best."""
 
 import json
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -36,12 +37,21 @@ class Validator:
         self.sample = validation_sample(model.graphs["valid"], model.config.valid_examples)
 
     def scores(self) -> dict[str, Any]:
-        """The scores of the present weights. Each process scores its share of the sample."""
+        """The scores of the present weights."""
         if not len(self.sample):
             return {"valid_perplexity": None}
+        scores = {"valid_perplexity": perplexity_of(*self._totals(self.model.losses))}
+        if self.model.verdict_head:
+            loss, verdicts = self._totals(self.model.verdict_losses)
+            if verdicts:
+                scores["valid_verdict_loss"] = loss / verdicts
+        return scores
+
+    def _totals(self, losses: Callable[[Split], np.ndarray]) -> list[float]:
+        """A summed loss and its count. Each process scores its share of the sample."""
         own = self.sample[self.processes.share(len(self.sample))]
-        totals = self.model.losses(own).sum(0) if len(own) else np.zeros(2)
-        return {"valid_perplexity": perplexity_of(*self.processes.total(torch.from_numpy(totals)).tolist())}
+        totals = losses(own).sum(0) if len(own) else np.zeros(2)
+        return self.processes.total(torch.from_numpy(totals)).tolist()
 
     def validate(self, state: State, epoch: float) -> dict[str, Any]:
         """Score the weights, and keep them if they are the best so far. Without a validation split, the latest are."""
