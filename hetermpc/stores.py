@@ -81,12 +81,14 @@ def build_graphs(
             test=test,
             author_files=config.task == "perspective",
             format=config.format,
+            columns=column_mapping(column),
         )
         listed, typed = names_to_exclude(exclude_speakers)
         carried = Carried.read(sources)
     if carried.is_whole_input:
         config = _as_stored(config, carried, has_task="task" in settings)
     reading = Reading(config.format, column_mapping(column), subreddit_names(subreddit), asdict(config))
+    _report_passed_over(sources, reading)
     opted_out = OptOuts([*listed, *typed], reading.aliases)
     if learn_links is not None:
         log.info("Learning reply links from %s.", learn_links)
@@ -121,6 +123,14 @@ def _as_stored(config: BuildConfig, carried: Carried, has_task: bool) -> BuildCo
     if has_labels and column_name(config.label_column) not in carried.columns:
         config = replace(config, task="perspective", label_column=LABEL_COLUMN, all_verdicts=False)
     return replace(config, preset=None)
+
+
+def _report_passed_over(sources: Sources, reading: Reading) -> None:
+    reading.tally.noted["file is an export's attachment or list: no messages read"] += len(sources.companions)
+    reading.tally.noted["file of no known format: passed over"] += len(sources.unknown)
+    if sources.unknown:
+        names = first_few([file.name for file in sources.unknown])
+        log.info("Passed over files that seem to hold no conversation: %s.", names)
 
 
 @contextmanager

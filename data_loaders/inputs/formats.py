@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from hetermpc.data_loaders.errors import InputError
+from hetermpc.data_loaders.inputs.lookalikes import what_it_seems
 from hetermpc.data_loaders.io.archives import File
 from hetermpc.data_loaders.io.headers import column_name
 from hetermpc.data_loaders.io.preview import Preview
@@ -98,8 +100,23 @@ def read_conversations(tables: Sequence[Table], reading: Reading) -> Iterator[Co
     for table in tables:
         groups[_format_of(table, reading)].append(table)
     for name, group in groups.items():
-        if group:
-            yield from READERS[name].read(group, reading)
+        try:
+            yield from READERS[name].read(group, reading) if group else ()
+        except InputError as error:
+            raise InputError(_explained(str(error), group, name)) from None
+
+
+def _explained(error: str, tables: Sequence[Table], format: str) -> str:
+    """A reader's error, or a better one if the file that it names is of another kind."""
+    for table in tables:
+        if isinstance(table, File) and error.startswith((f"{table},", f"{table}:")):
+            preview = Preview(table)
+            actual = recognised_format(preview)
+            if actual is None and (description := what_it_seems(preview)):
+                return f"{table}: this {description}"
+            if actual not in (None, format):
+                return f"{error} It was read as {format}, but seems to be {actual}: pass --format {actual}."
+    return error
 
 
 def _format_of(table: Table, reading: Reading) -> str:
@@ -132,6 +149,6 @@ register_reader("irc-raw", irc.read_raw, recognises=irc.recognises_raw)
 register_reader("irc", irc.read_annotated, recognises=irc.recognises_annotated, companions=irc.COMPANIONS)
 register_reader("discord", discord.read_discord, recognises=discord.recognises, companions=discord.COMPANIONS)
 register_reader("slack", slack.read_slack, recognises=slack.recognises, companions=slack.COMPANIONS)
-register_reader("convokit", convokit.read_convokit, recognises=convokit.recognises, companions=["*"])
+register_reader("convokit", convokit.read_convokit, recognises=convokit.recognises, companions=convokit.COMPANIONS)
 register_reader("whatsapp", whatsapp.read_whatsapp, recognises=whatsapp.recognises, companions=whatsapp.COMPANIONS)
 register_reader("telegram", telegram.read_telegram, recognises=telegram.recognises, companions=telegram.COMPANIONS)

@@ -15,7 +15,7 @@ from hetermpc.data_loaders.io.reddit_records import (
 )
 from hetermpc.data_loaders.io.rows import Table
 from hetermpc.data_loaders.reading import Reading
-from hetermpc.data_loaders.records import Conversation, Message
+from hetermpc.data_loaders.records import Conversation, Message, Tally
 from hetermpc.data_loaders.threads.repair import add_message
 
 _SIGNS = (
@@ -61,7 +61,19 @@ def read_reddit(tables: Sequence[Table], reading: Reading) -> Iterator[Conversat
             if record.post not in posts:
                 posts[record.post] = Conversation(record.post, exported=True)
             add_message(posts[record.post], _message(record, place, "parent_id" in row))
-    yield from posts.values()
+    for post in posts.values():
+        _drop_links_to_absent_post(post, reading.tally)
+        yield post
+
+
+def _drop_links_to_absent_post(post: Conversation, tally: Tally) -> None:
+    """Comments are often collected without their posts, which is no sign of damage."""
+    root = f"t3_{post.id}"
+    if all(message.id != root for message in post.messages):
+        for message in post.messages:
+            if message.reply_to == root:
+                message.reply_to = None
+                tally.noted["comment on a post that is not in the input: a root"] += 1
 
 
 def _message(record: RedditRecord, place: str, has_parent_column: bool) -> Message:

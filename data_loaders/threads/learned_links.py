@@ -1,7 +1,8 @@
 """Reply links predicted by a model that is fitted, in seconds, to IRC logs whose links people have annotated.
 
 Boosted trees score each of a message's recent predecessors, and the message itself for "starts a conversation".
-They read speakers, mentions, order, time and shared words, and never an annotated link.
+They read who speaks, whom they address, order, time and the words of earlier messages. They never read the words of
+the message that is being linked: it may become a held-out response, whose parent would then give its words away.
 """
 
 import re
@@ -11,6 +12,7 @@ import numpy as np
 
 from hetermpc.data_loaders.lexicon import ordinary_words
 from hetermpc.data_loaders.records import Message
+from hetermpc.data_loaders.threads.bots import is_bot
 from hetermpc.data_loaders.threads.links import rule_parents
 
 CANDIDATES = 40
@@ -49,33 +51,29 @@ def _exists(children: np.ndarray) -> np.ndarray:
 
 def _features(channel: Sequence[Message], wanted: Sequence[int]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Blocks of positions, each with [positions, CANDIDATES, features]. Candidate 0 is the message itself."""
+    positions = np.arange(len(channel))
     number = {name: index for index, name in enumerate(dict.fromkeys(message.speaker for message in channel))}
     speaker = np.array([number[message.speaker] for message in channel])
     mention = np.array([number.get(message.mentions[0], -1) if message.mentions else -1 for message in channel])
     time = np.array([message.timestamp or 0.0 for message in channel])
-    rule = np.array([index if found is None else found for index, found in enumerate(rule_parents(channel))])
+    rule = np.array([index if parent is None else parent for index, parent in enumerate(rule_parents(channel))])
     partner = np.where(mention >= 0, mention, speaker[rule])  # whom the message is probably for
-    words = [set(_WORD.findall(message.text.lower())) for message in channel]
-    rare = [found - ordinary_words() for found in words]
-    last_spoke: dict[int, int] = {}
-    silence = np.empty(len(channel))  # messages since the speaker's previous one
-    for index, person in enumerate(speaker.tolist()):
-        silence[index], last_spoke[person] = index - last_spoke.get(person, -(10**6)), index
-    alone = np.array(
-        [
-            [len(m.text), "?" in m.text, m.text.startswith("!"), "://" in m.text, m.bot, len(m.mentions), len(found)]
-            for m, found in zip(channel, rare, strict=True)
-        ]
-    )
-    alone = np.column_stack([alone, np.minimum(silence, 1000), np.arange(len(channel)) - rule])
+    previous = _previous_by_speaker(channel)
+    silence = np.where(previous >= 0, np.minimum(positions - previous, 1000), 1000)
+    is_bots = [is_bot(message.speaker, "") for message in channel]
+    turn = np.column_stack([mention >= 0, is_bots, silence, positions - rule])  # known before a message is written
+    words = [set(_WORD.findall(message.text.lower())) - ordinary_words() for message in channel]
+    wording = np.array([_wording(message.text) for message in channel])
+    earlier_words = [words[index] if index >= 0 else set() for index in previous.tolist()]
     for start in range(0, len(wanted), _BLOCK):
         children = np.array(wanted[start : start + _BLOCK])
-        child, back = children[:, None], np.arange(CANDIDATES)
-        other = np.maximum(child - back, 0)
-        pairs = [[(one, two) for two in row] for one, row in zip(children.tolist(), other.tolist(), strict=True)]
-        shared = [
-            np.array([[len(sets[one] & sets[two]) for one, two in row] for row in pairs]) for sets in (words, rare)
-        ]
+        child = children[:, None]
+        back = np.arange(CANDIDATES)
+        other = np.maximum(child - back, 0)  # [positions, CANDIDATES]
+        is_earlier = other < child
+        shared = is_earlier * np.array(  # rare words that a candidate shares with the speaker's previous message
+            [[len(earlier_words[row[0]] & words[index]) for index in row] for row in other.tolist()]
+        )
         relations = [
             speaker[other] == speaker[child],
             speaker[other] == mention[child],
@@ -83,17 +81,32 @@ def _features(channel: Sequence[Message], wanted: Sequence[int]) -> Iterator[tup
             partner[other] == speaker[child],
             partner[other] == partner[child],
             speaker[other] == partner[child],
-            shared[1] > 0,
+            shared > 0,
         ]
         columns = [
             np.broadcast_to(back, other.shape),
             time[child] - time[other],
             other == rule[child],
             *relations,
-            *(np.cumsum(relation & (back > 0), 1) for relation in relations),  # 1 at the latest such candidate
-            *(np.broadcast_to(np.argmax(relation & (back > 0), 1)[:, None], other.shape) for relation in relations),
+            *(np.cumsum(relation & is_earlier, 1) for relation in relations),  # 1 at the latest such candidate
+            *(np.broadcast_to(np.argmax(relation & is_earlier, 1)[:, None], other.shape) for relation in relations),
             np.tril(speaker[other][:, :, None] == speaker[other][:, None, :]).sum(2),  # its author's later messages
-            *shared,
+            shared,
         ]
-        singles = [np.broadcast_to(alone[child], (*other.shape, alone.shape[1])), alone[other]]
-        yield children, np.concatenate([np.stack(columns, 2), *singles], 2, dtype=np.float32)
+        own_turn = np.broadcast_to(turn[child], (*other.shape, turn.shape[1]))
+        blocks = [np.stack(columns, 2), own_turn, turn[other], wording[other] * is_earlier[:, :, None]]
+        yield children, np.concatenate(blocks, 2, dtype=np.float32)
+
+
+def _previous_by_speaker(channel: Sequence[Message]) -> np.ndarray:
+    """The position of the speaker's previous message, or -1."""
+    latest: dict[str, int] = {}
+    previous = np.empty(len(channel), int)
+    for index, message in enumerate(channel):
+        previous[index] = latest.get(message.speaker, -1)
+        latest[message.speaker] = index
+    return previous
+
+
+def _wording(text: str) -> list[int]:
+    return [len(text), "?" in text, text.startswith("!"), "://" in text]

@@ -65,19 +65,40 @@ def infer_links(messages: Sequence[Message], parents: Sequence[int | None]) -> N
 
 
 def link_conversation(messages: Sequence[Message]) -> None:
-    """Link the messages of one conversation or thread, which are in speaking order."""
+    """Give each message of one conversation that has no `reply_to` an inferred one.
+
+    A message answers the latest message of someone in its `mentions`, or else the message before it.
+
+    Args:
+        messages: The conversation's messages, in speaking order. They are changed in place.
+
+    Returns:
+        Nothing.
+
+    Example:
+        >>> messages = [Message("1", "ana", "Tea?"), Message("2", "bo", "Yes, please.")]
+        >>> link_conversation(messages)
+        >>> messages[1].reply_to
+        '1'
+    """
     said = [message for message in messages if message.text]
     infer_links(said, rule_parents(said, one_conversation=True))
 
 
-def untangle(name: str, channel: Sequence[Message], linker: Linker) -> Iterator[Conversation]:
-    """Link a channel's unlinked messages, and yield the conversations that result."""
+def link_channel(channel: Sequence[Message], linker: Linker) -> None:
+    """Link the unlinked messages of a channel, in which several conversations may run at once."""
     said = [message for message in channel if message.text]
     infer_links(said, linker(said))
+
+
+def untangle(name: str, channel: Sequence[Message], linker: Linker) -> Iterator[Conversation]:
+    """Link a channel's unlinked messages, and yield the conversations that result."""
+    link_channel(channel, linker)
     yield from linked_conversations(name, channel)
 
 
 def linked_conversations(name: str, channel: Sequence[Message]) -> Iterator[Conversation]:
+    """Each group of linked messages, under the channel's name and the id of its first message."""
     position = {message.id: index for index, message in enumerate(channel)}
     pairs = [
         (position[other], index)

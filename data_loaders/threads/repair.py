@@ -1,7 +1,7 @@
 """One policy for broken reply trees, applied to every format."""
 
 import heapq
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from hetermpc.data_loaders.errors import InputError
@@ -72,6 +72,16 @@ def _usable(conversation: Conversation, tally: Tally) -> dict[str, Message]:
                 )
             tally.skipped["repeated record"] += 1
     return messages
+
+
+def without_repeats(channel: Sequence[Message], tally: Tally) -> list[Message]:
+    """A channel's messages from overlapping exports, in order of time. Of each, the first copy with text is kept."""
+    kept: dict[str, Message] = {}
+    for message in channel:
+        if message.id not in kept or not kept[message.id].text:
+            kept[message.id] = message
+    tally.skipped["repeated record"] += len(channel) - len(kept)
+    return sorted(kept.values(), key=lambda message: message.timestamp or 0)
 
 
 def by_time(messages: list[Message]) -> list[Message]:

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,8 +45,28 @@ def test_a_table_without_links_gets_inferred_ones():
     assert store.messages["inferred"].to_pylist() == [False, True, True]
 
 
+def questions(seed):
+    """A generated channel in which a message answers the latest question, unless it is the first."""
+    rng, messages, parents, latest = random.Random(seed), [], {}, 0
+    for index in range(300):
+        is_question = rng.random() < 0.3
+        messages.append(Message(str(index), f"p{rng.randrange(30)}", f"topic{rng.randrange(4)}{'?' * is_question}"))
+        parents[index] = {latest}
+        latest = index if is_question else latest
+    return messages, parents
+
+
+def test_the_learned_linker_finds_what_the_rule_cannot():
+    messages, truth = questions(0)
+    right = [
+        sum((index if parent is None else parent) in truth[index] for index, parent in enumerate(linker(messages)))
+        for linker in (rule_parents, LearnedLinker(map(questions, (1, 2))))
+    ]
+    assert right[0] < 100 < 270 < right[1]
+
+
 def topical(seed):
-    """A generated channel in which a message answers the latest one on its topic, which only the words show."""
+    """A generated channel in which a message answers the latest one on its topic, which only its own words show."""
     rng, messages, parents, latest = random.Random(seed), [], {}, {}
     for index in range(300):
         topic = rng.randrange(4)
@@ -54,10 +75,9 @@ def topical(seed):
     return messages, parents
 
 
-def test_the_learned_linker_finds_what_the_rule_cannot():
-    messages, truth = topical(0)
-    right = [
-        sum((index if parent is None else parent) in truth[index] for index, parent in enumerate(linker(messages)))
-        for linker in (rule_parents, LearnedLinker(map(topical, (1, 2))))
-    ]
-    assert right[0] < 100 < 270 < right[1]
+def test_a_learned_parent_owes_nothing_to_the_words_of_its_response_or_of_later_messages():
+    linker, (messages, _) = LearnedLinker(map(topical, (1, 2))), topical(0)
+    parents = linker(messages[:60])
+    for index in range(40, 50):
+        for text in ("about topic0", "about topic1", "!is http://example.org long enough?"):
+            assert linker([*messages[:index], replace(messages[index], text=text)]) == parents[: index + 1]
