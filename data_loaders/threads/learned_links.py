@@ -64,6 +64,7 @@ def _features(channel: Sequence[Message], wanted: Sequence[int]) -> Iterator[tup
     turn = np.column_stack([mention >= 0, is_bots, silence, positions - rule])  # known before a message is written
     words = [set(_WORD.findall(message.text.lower())) - ordinary_words() for message in channel]
     wording = np.array([_wording(message.text) for message in channel])
+    is_question = np.array(["?" in message.text for message in channel])
     earlier_words = [words[index] if index >= 0 else set() for index in previous.tolist()]
     for start in range(0, len(wanted), _BLOCK):
         children = np.array(wanted[start : start + _BLOCK])
@@ -82,6 +83,7 @@ def _features(channel: Sequence[Message], wanted: Sequence[int]) -> Iterator[tup
             partner[other] == partner[child],
             speaker[other] == partner[child],
             shared > 0,
+            is_question[other] & is_earlier,
         ]
         columns = [
             np.broadcast_to(back, other.shape),
@@ -109,4 +111,4 @@ def _previous_by_speaker(channel: Sequence[Message]) -> np.ndarray:
 
 
 def _wording(text: str) -> list[int]:
-    return [len(text), "?" in text, text.startswith("!"), "://" in text]
+    return [len(text), text.startswith("!"), "://" in text]

@@ -112,7 +112,7 @@ def test_a_set_of_files_named_for_splits(tmp_path, name):
 
 
 def test_a_split_word_in_one_name_alone_is_no_split(tmp_path):
-    fill(tmp_path, {"test-team.csv": TABLE.format("a"), "garden.csv": TABLE.format("b")})
+    fill(tmp_path, {"test-team.csv": TABLE.format("a"), "garden.csv": TABLE.format("b").replace("\nc,", "\nd,")})
     assert hetermpc.build_graphs(tmp_path).summary["examples"]["test"] == 0
 
 

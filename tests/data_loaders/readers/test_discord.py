@@ -82,6 +82,9 @@ def test_a_table_gives_its_texts_once_however_it_is_cut_into_parts(tmp_path_fact
     folder, turns = tmp_path_factory.mktemp("discord"), [((ODILE, TAMSIN)[n % 2], t) for n, t in enumerate(texts)]
     end = data.draw(st.integers(1, len(turns)))
     start = data.draw(st.integers(0, min(end, len(turns) - 1)))
-    parts = table(folder / "a [5].csv", *turns[:end]), table(folder / "a [5] [part 2].csv", *turns[start:], first=start + 1)
+    parts = (
+        table(folder / "a [5].csv", *turns[:end]),
+        table(folder / "a [5] [part 2].csv", *turns[start:], first=start + 1),
+    )
     messages, _ = read(*parts)
     assert [(message.speaker, message.text) for message in messages] == [(who["name"], text) for who, text in turns]

@@ -18,7 +18,9 @@ def listing(kind, records):
 
 
 def nested(comments, parent, wrap):
-    return wrap([c | {"replies": nested(comments, f"t1_{c['id']}", wrap)} for c in comments if c["parent_id"] == parent])
+    return wrap(
+        [c | {"replies": nested(comments, f"t1_{c['id']}", wrap)} for c in comments if c["parent_id"] == parent]
+    )
 
 
 SHAPES = {
@@ -52,7 +54,10 @@ def test_any_tree_is_read_from_any_shape(tmp_path_factory, shape, draws):
         ("type `&amp;nbsp;` or\n\n    &amp;lt;", "type `&nbsp;` or\n\n    &lt;"),
         ("[ Removed by Reddit ]", "[removed]"),
         ("[ Removed by Reddit on account of violating the [content policy](/help/contentpolicy). ]", "[removed]"),
-        ("leek spade hose\n\n*This post was mass deleted and anonymized with [Redact](https://redact.dev)*", "[removed]"),
+        (
+            "leek spade hose\n\n*This post was mass deleted and anonymized with [Redact](https://redact.dev)*",
+            "[removed]",
+        ),
         ("[removed] is all that I see", "[removed] is all that I see"),
     ],
 )
