@@ -33,6 +33,7 @@ _PERSON_PHRASES = frozenset(
 )
 _SPEECH_VERBS = word_set("said says wrote writes thinks asked asks told knows wants mentioned suggested agrees replied")
 _FINITE_VERBS = word_set("is was has had does did will would can could should isn't wasn't doesn't didn't")
+_AFTER_BARE_ADDRESS = word_set("i i'm you it's ok yes yeah yep no thanks try what how do did are can ?")
 _MASS_NOUNS = word_set("art charity faith grace harmony hope joy summer autumn may")
 _MONTHS = word_set("april may june august summer autumn")
 _BEFORE_MONTH = word_set("in of since until till by from to last next this early late mid during before after for")
@@ -61,9 +62,9 @@ def is_marked(text: str, start: int) -> bool:
 
 def is_whole_word(folded: str, start: int, end: int) -> bool:
     """Whether the match is neither part of a longer word nor half of a contraction."""
-    if start and _is_letter(folded[start - 1]) and _is_letter(folded[start]):
+    if start and _is_letter(folded[start - 1]) and not _EAST_ASIAN.match(folded, start):
         return False
-    if end < len(folded) and _is_letter(folded[end - 1]) and _is_letter(folded[end]):
+    if end < len(folded) and _is_letter(folded[end]) and not _EAST_ASIAN.match(folded, end - 1):
         return False
     is_clitic = folded[start - 1 : start] == "'" and folded[start:end] in _CLITICS
     return not is_clitic and not _NEGATION.match(folded, end)
@@ -134,6 +135,11 @@ class Context(NamedTuple):
         return is_greeting and (not self.after[:1].isalnum() or self.after in ("for", "I", "i"))
 
     @property
+    def opens_as_address(self) -> bool:
+        """As in `zed you need a new cable`."""
+        return not self.before and fold(self.after) in _AFTER_BARE_ADDRESS
+
+    @property
     def follows_title(self) -> bool:
         """As in `Dr. Long`."""
         title = self.second_before if self.before == "." and len(self.second_before) < 5 else self.before
@@ -152,8 +158,8 @@ class Context(NamedTuple):
     def suits_surname(self) -> bool:
         """As in `I think White is right`, but not `White paint is best`."""
         if not self.written.istitle() or self.follows_article:
-            return False
-        return " " in self.written or self._is_proper_noun or self.acts_as_person
+            return self.is_greeted and part_of_speech(fold(self.written)) in ("NN", "NNS", "JJ")
+        return " " in self.written or self.is_greeted or self._is_proper_noun or self.acts_as_person
 
     @property
     def suits_given_name(self) -> bool:

@@ -121,7 +121,12 @@ def _written_forms(name: str) -> Iterator[tuple[str, Kind]]:
     for whole in (name, core[0]):
         yield fold(whole), _kind_of(fold(whole), is_full_name)
     if is_full_name or "-" in core[0]:
-        yield from _parts(parts)
+        is_spaced = " " in core[0] or bool(comma)
+        for form, kind in _parts(parts):
+            if is_spaced or kind == Kind.GIVEN:
+                yield form, kind
+            elif kind == Kind.NAME:  # `Red-Sox` is built as `Mary-Jane` is, so a part of either is less sure
+                yield form, Kind.HANDLE
 
 
 def _parts(parts: list[str]) -> Iterator[tuple[str, Kind]]:

@@ -6,7 +6,7 @@ from hetermpc.data_loaders.people.name_cues import AFTER_ADDRESS, Context, is_ma
 from hetermpc.data_loaders.people.name_forms import Kind
 
 _MANY = 20  # strangers, on as many days
-_PLENTY = 500  # uses, after which more would not change the verdict
+_PLENTY = 200  # uses, after which more would not change the verdict
 
 
 @dataclass
@@ -14,6 +14,7 @@ class Usage:
     """The uses of one account name. A stranger is someone who writes it, with no cue, where its owner is absent."""
 
     as_name: int = 0  # in its owner's conversations, or with a cue
+    with_cue: int = 0
     after_article: int = 0
     strangers: set[str] = field(default_factory=set)
     days: set[object] = field(default_factory=set)
@@ -23,15 +24,22 @@ class Usage:
         """Whether further uses need not be read."""
         return self.as_name + len(self.strangers) > _PLENTY
 
-    def add(self, text: str, start: int, end: int, speaker: str, day: object) -> None:
-        """Count `text[start:end]`, which `speaker` wrote in its owner's absence."""
+    @property
+    def is_well_known(self) -> bool:
+        """Whether it is so often a name that it is one wherever it stands."""
+        return self.with_cue >= 2 and self.as_name >= len(self.strangers)
+
+    def add(self, text: str, start: int, end: int, outsider: str | None, day: object) -> None:
+        """Count `text[start:end]`. `outsider` is its writer, unless its owner takes part in that conversation."""
         context = Context.of(text, start, end)
-        is_address = start == 0 and AFTER_ADDRESS.match(text, end)
-        if is_address or is_marked(text, start) or context.is_greeted or context.acts_as_person:
+        is_address = start == 0 and AFTER_ADDRESS.match(text, end) is not None
+        has_cue = is_address or is_marked(text, start) or context.is_greeted or context.acts_as_person
+        self.with_cue += has_cue
+        if has_cue or outsider is None:
             self.as_name += 1
             return
         self.after_article += context.follows_article and not context.written.istitle()
-        self.strangers.add(speaker)
+        self.strangers.add(outsider)
         self.days.add(day)
 
     def kind(self, is_crowd: bool) -> Kind:

@@ -1,6 +1,7 @@
 """Finding people's names in text, and taking them out. The more a name looks like a word, the more it must show."""
 
 import re
+import string
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -20,6 +21,7 @@ _ASCII_SEPARATORS = bytes(code if chr(code).isalnum() else ord(" ") for code in 
 _REDDIT_MENTION = re.compile(r"(?<![\w/])/?u/[\w\\-]{3,}")
 _SEVERAL = re.compile(rf"{PLACEHOLDER}(?: (?:[A-Z]\. )?{PLACEHOLDER})+\b")
 _CROWD = 1000  # people; among so many, most have never met, and some have taken any word as their name
+_LONGEST_CHANCE_NAME = 8  # letters
 _DAY = 86_400  # seconds
 
 
@@ -46,6 +48,7 @@ class Names:
     def __init__(self, people: Mapping[str, Iterable[str]], opted_out: Collection[str] = ()) -> None:
         self.owners: dict[str, set[str]] = {}
         self.common: set[str] = set()  # names that the corpus shows to be words too, such as `gnome`
+        self._well_known: set[str] = set()  # and those that it shows to be names
         self._kinds: dict[str, Kind] = {}
         self._is_crowd = len(people) >= _CROWD
         self._opted_out = set(opted_out)
@@ -56,12 +59,25 @@ class Names:
                     self._kinds[name] = max(kind, self._kinds.get(name, kind))
         # A name is looked for wherever its rarest piece occurs: piece -> (its offset in the name, the name's length).
         self._anchors: dict[str, set[tuple[int, int]]] = {}
-        self._telling: set[str] = set()  # the anchors that call for a closer look in anyone's conversation
-        for name, kind in self._kinds.items():
-            if anchor := max(_PIECE.finditer(name), key=_rarity, default=None):
-                self._anchors.setdefault(anchor[0], set()).add((anchor.start(), len(name)))
-                if kind > Kind.WORD or anchor[0] != name:
-                    self._telling.add(anchor[0])
+        # `i_am` hangs on a common word, which is worth a look only in a text that has `_`.
+        self._anchors_by_sign: defaultdict[str, set[str]] = defaultdict(set)
+        self._quiet: set[str] = set()  # plain words and numbers, which are looked for only near `@` or a greeting
+        for name in self._kinds:
+            self._index(name)
+
+    def _index(self, name: str) -> None:
+        anchor = max(_PIECE.finditer(name), key=_rarity, default=None)
+        if anchor is None:
+            return
+        if anchor[0] == name and self._kinds[name] <= Kind.WORD:
+            self._quiet.add(name)
+            self._anchors.get(name, set()).discard((0, len(name)))
+            if not self._anchors.get(name):
+                self._anchors_by_sign[""].discard(name)
+        else:
+            self._anchors.setdefault(anchor[0], set()).add((anchor.start(), len(name)))
+            sign = next((character for character in name if character in string.punctuation), "")
+            self._anchors_by_sign[sign].add(anchor[0])
 
     def mentions(self, text: str, present: Collection[str] = ()) -> Iterator[Mention]:
         """The names in a text, from left to right.
@@ -171,48 +187,58 @@ class Names:
                 for start, end, name in matches:
                     if self._kinds[name] != Kind.HANDLE or usages[name].is_settled:
                         continue
-                    if self._is_present(name, present):
-                        usages[name].as_name += 1
-                    else:
-                        usages[name].add(message.text, start, end, message.speaker, day)
+                    outsider = None if self._is_present(name, present) else message.speaker
+                    usages[name].add(message.text, start, end, outsider, day)
         for name, usage in usages.items():
             kind = usage.kind(self._is_crowd) if self._opted_out.isdisjoint(self.owners[name]) else Kind.HANDLE
             if kind != Kind.HANDLE:
                 self.common.add(name)
                 self._kinds[name] = kind
-            if kind == Kind.WORD and self._anchors.get(name) == {(0, len(name))}:  # no longer name hangs on it
-                self._telling.discard(name)
+                self._index(name)
+            elif usage.is_well_known:
+                self._well_known.add(name)
 
     def _matches(self, text: str, present: Collection[str]) -> list[Mention]:
         """Every whole-word match that could be a name, from left to right and the longest first."""
         folded = fold(text)
         matches = []
-        for position, anchor in self._anchors_in(folded, present):
-            for offset, length in self._anchors[anchor]:
+        for position, piece, is_quiet in self._pieces_in(folded, present):
+            if is_quiet:
+                matches.append(Mention(position, position + len(piece), piece))
+            for offset, length in self._anchors.get(piece, ()):
                 start = position - offset
-                end = start + length
-                name = folded[start:end] if start >= 0 and end <= len(folded) else ""
-                if name in self.owners and name_cues.is_whole_word(folded, start, end):
-                    matches.append(Mention(start, end, name))
-        return sorted(matches, key=lambda match: (match.start, -match.end)) if len(matches) > 1 else matches
+                name = folded[start : start + length] if start >= 0 else ""
+                if len(name) == length and name in self.owners:
+                    matches.append(Mention(start, start + length, name))
+        if not matches:
+            return matches
+        matches.sort(key=lambda match: (match.start, -match.end))
+        return [match for match in matches if name_cues.is_whole_word(folded, match.start, match.end)]
 
-    def _anchors_in(self, folded: str, present: Collection[str]) -> list[tuple[int, str]]:
+    def _pieces_in(self, folded: str, present: Collection[str]) -> list[tuple[int, str, bool]]:
+        """The place of each piece that is worth a look, and whether it is so as a quiet name."""
         if not folded.isascii():
-            return [(piece.start(), piece[0]) for piece in _PIECE.finditer(folded) if piece[0] in self._anchors]
+            pieces = ((match.start(), match[0], match[0] in self._quiet) for match in _PIECE.finditer(folded))
+            return [(start, piece, is_quiet) for start, piece, is_quiet in pieces if is_quiet or piece in self._anchors]
         # The same pieces in a fifth of the time. This runs on every message, and most have no name.
         spaced = f" {folded.encode().translate(_ASCII_SEPARATORS).decode()} "
-        pieces = spaced.split()
-        anchors = self._anchors.keys() & pieces if "@" in folded else self._telling.intersection(pieces)
-        if present:  # a plain word can be a name only in an address or a greeting
-            could_greet = "|" in folded or not name_cues.GREETING_WORDS.isdisjoint(pieces)
-            for piece in pieces if could_greet else pieces[:1]:
-                if piece in self.owners and self._is_present(piece, present):
-                    anchors.add(piece)
+        words = spaced.split()
+        quiet: set[str] = set()
+        if "@" in folded:
+            quiet = self._quiet.intersection(words)
+        elif present:
+            could_greet = "|" in folded or not name_cues.GREETING_WORDS.isdisjoint(words)
+            candidates = self._quiet.intersection(words if could_greet else words[:1])
+            quiet = {name for name in candidates if self._is_present(name, present)} if candidates else candidates
+        wanted = set(quiet)
+        for sign, anchors in self._anchors_by_sign.items():
+            if sign in folded:
+                wanted |= anchors.intersection(words)
         places = []
         position = -1
-        for piece in filter(anchors.__contains__, pieces if anchors else ()):
+        for piece in filter(wanted.__contains__, words if wanted else ()):
             position = spaced.index(f" {piece} ", position + 1)
-            places.append((position, piece))
+            places.append((position, piece, piece in quiet))
         return places
 
     def _is_present(self, name: str, present: Collection[str]) -> bool:
@@ -228,7 +254,7 @@ class Names:
         if start == 0 and (address := AFTER_ADDRESS.match(text, end)) and not name.isdigit():
             if is_present and (":" in address[0] or (kind > Kind.LABEL and _could_be_noun(name))):
                 return True
-            if kind >= Kind.GIVEN and is_known:
+            if kind >= Kind.HANDLE or (kind >= Kind.GIVEN and is_known):
                 return True
         if kind == Kind.LABEL:
             return False
@@ -238,14 +264,23 @@ class Names:
             return True
         context = Context.of(text, start, end)
         if kind >= Kind.HANDLE and len(name) > 2:
-            return not (context.follows_article and name.isalpha() and context.written.islower())
+            if context.follows_article and name.isalpha() and context.written.islower():
+                return False
+            if is_known or context.opens_as_address or not self._could_be_unlisted_word(name):
+                return True
         if kind == Kind.WORD:
             return is_present and _could_be_noun(name) and context.is_greeted
-        if context.is_greeted or context.follows_title:
-            return True
         if kind == Kind.SURNAME:
-            return is_known and context.suits_surname
-        return context.acts_as_person or (is_known and context.suits_given_name)
+            return context.follows_title or (is_known and context.suits_surname)
+        has_cue = context.is_greeted or context.follows_title or context.acts_as_person
+        return has_cue or (is_known and context.suits_given_name)
+
+    def _could_be_unlisted_word(self, name: str) -> bool:
+        """In a crowd, someone has called themselves `tomcat`. A long name, or one with a digit, is seldom chance."""
+        if self._kinds[name] == Kind.NAME or name in self._well_known:
+            return False
+        letters = name.strip("_-|^`")
+        return "-" in letters or (letters.isalpha() and len(letters) <= _LONGEST_CHANCE_NAME)
 
 
 def _could_be_noun(word: str) -> bool:
