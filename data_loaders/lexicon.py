@@ -21,7 +21,7 @@ ONLINE_WORDS = word_set("""
     online ooh outlook paypal pdf php pls plugin png podcast reddit repo router salesforce skype smartphone spam spec
     spotify sql ssh sudo sync sysadmin tbh techie thats thinkpad thx tiktok todo trello ubuntu unix url usb username
     usr wanna webcam webhook webmaster website whats whatsapp whoa wifi wiki wikipedia wordpress wtf xbox xml yah yay
-    yea yeh yep youre yup zapier
+    yea yeh yep youre yup twitter youtube zapier
 """)
 CAPITALISED_WORDS = word_set("""
     monday tuesday wednesday thursday friday saturday sunday january february july september october november december
@@ -30,15 +30,15 @@ CAPITALISED_WORDS = word_set("""
 """)
 # Words that are also common given names, so that `ask mark` names someone and `ask nicely` does not.
 GIVEN_NAMES = word_set("""
-    al amber april art ash august autumn barb basil bill bob bobby brad brook buck bud candy carol chad charity chase
+    al amber april art ash august autumn barb basil bill bob bobby brad brook buck candy carol chad charity chase
     cherry chip chuck clay cliff crystal daisy dale dawn dean dick don dot drew earl eve faith fern flora frank gene
-    ginger glen grace grant guy hank harmony harry hazel heath heather holly homer hope hunter iris ivy jack jade jay
+    ginger glen grace grant hank harmony harry hazel heath heather holly homer hope hunter iris ivy jack jade jay
     jean jenny jimmy josh joy june ken kit lance lee lily mark marshal mason max may melody mike miles misty nick
     olive pat patty pearl peg penny pierce poppy ray reed rich river rob robin rocky rod rose ruby sage sally sandy
     sky sue summer tad ted tommy troy victor viola violet wade ward warren will willow
 """)
 # The lexicon has these in lower case, but nobody means anything but a person by them.
-NAMES_ONLY = word_set("chris john justin maria matt peter")
+NAMES_ONLY = word_set("john maria matt peter santos")
 # What transcripts and chat logs call a speaker in place of a name.
 ROLES = word_set("""
     admin administrator advocate agent ai all announcer anon anonymous applicant assistant attendant attorney audience

@@ -10,10 +10,10 @@ from hetermpc.data_loaders.people.name_forms import EAST_ASIAN, HAN, HANGUL, HIR
 AFTER_ADDRESS = re.compile(r"\s*[:,]+(?:\s+|$)")
 
 _REACH = 40  # characters on each side, which bounds the work for one match
-_TOKEN = re.compile(r"[^\W_]+(?:'[^\W_]+)?|'s\b|[^\w\s*]|\n")
+_TOKEN = re.compile(r"[^\W_]+(?:'[^\W_]+)?|'s\b|[^\w\s*\"\u201c\u201d]|\n")
 _EAST_ASIAN = re.compile(f"[{EAST_ASIAN}]")
 _CLITICS = word_set("s t d m ll re ve em")
-_NEGATION = re.compile(r"'t\b| n't\b")
+_NEGATION = re.compile(r"\\?'t\b| n't\b")
 # `file.ana`, `snake_ana`, `--ana`, `$ana`, `x=ana`; and `ana.py`, `ana_id`, `ana()`, `ana=1`, `ana@host`.
 _CODE_BEFORE = re.compile(r"(?:[^\W_](?:_+|[@=+]|::)|(?:^|\s)(?:--|[$#\\]))\Z")
 _CODE_AFTER = re.compile(r"_+[^\W_]|\.[a-z\d]|\(\)|[=@+]\w|::\w")
@@ -23,6 +23,7 @@ _MARK = re.compile(r"(?<![A-Za-z\d_@])[@\uff20]\Z")
 _ARTICLES = word_set("a an the my your our their its any some every no another")
 _TITLES = word_set("mr mrs ms miss mx dr prof professor justice judge senator general uncle aunt")
 GREETING_WORDS = word_set("hi hey hello dear thank thanks thx ty cheers bye congrats sorry welcome morning cc")
+_PRAISE, _PRAISED = word_set("good great nice well"), word_set("work job point idea catch one done luck")
 _PERSON_VERBS = word_set("ask asked asking tell told telling thank thanked ping pinged invite invited met remind")
 _PERSON_PHRASES = frozenset(
     [
@@ -34,7 +35,13 @@ _PERSON_PHRASES = frozenset(
 _SPEECH_VERBS = word_set("said says wrote writes thinks asked asks told knows wants mentioned suggested agrees replied")
 _FINITE_VERBS = word_set("is was has had does did will would can could should isn't wasn't doesn't didn't")
 _AFTER_BARE_ADDRESS = word_set("i i'm you it's ok yes yeah yep no thanks try what how do did are can ?")
-_MASS_NOUNS = word_set("art charity faith grace harmony hope joy summer autumn may")
+_NEEDS_NO_ARTICLE = word_set("""
+    amber april art ash august autumn basil candy charity cherry clay crystal dawn faith frank ginger grace harmony
+    hope jade joy june max may olive rich rocky ruby sage sandy summer violet
+""")
+_PREPOSITIONS = word_set("with by from for about than like")
+_AFTER_NOUN_PHRASE = word_set("about and at in on for to too now today yesterday tomorrow tonight last next later")
+_QUESTION_WORDS = word_set("what where when why how who")
 _MONTHS = word_set("april may june august summer autumn")
 _BEFORE_MONTH = word_set("in of since until till by from to last next this early late mid during before after for")
 
@@ -112,13 +119,14 @@ class Context(NamedTuple):
     second_before: str
     before: str
     after: str
+    second_after: str
 
     @classmethod
     def of(cls, text: str, start: int, end: int) -> "Context":
         """Read the neighbours of `text[start:end]`."""
         earlier = ["", "", *_TOKEN.findall(text[max(0, start - _REACH) : start].replace("\u2019", "'"))]
-        later = _TOKEN.search(text[end : end + _REACH].replace("\u2019", "'"))
-        return cls(text[start:end], earlier[-2], earlier[-1], later[0] if later else "")
+        later = [*_TOKEN.findall(text[end : end + _REACH].replace("\u2019", "'")), "", ""]
+        return cls(text[start:end], earlier[-2], earlier[-1], later[0], later[1])
 
     @property
     def follows_article(self) -> bool:
@@ -131,7 +139,10 @@ class Context(NamedTuple):
         second_before, before = fold(self.second_before), fold(self.before)
         greeting = second_before if before == "," else before
         is_command = before == "|" and not self.after  # an IRC bot's `!help | nick`
-        is_greeting = greeting in GREETING_WORDS or (second_before, before) == ("thank", "you") or is_command
+        is_praise = second_before in _PRAISE and before in _PRAISED
+        is_greeting = (
+            greeting in GREETING_WORDS or is_praise or is_command or f"{second_before} {before}" == "thank you"
+        )
         return is_greeting and (not self.after[:1].isalnum() or self.after in ("for", "I", "i"))
 
     @property
@@ -151,34 +162,74 @@ class Context(NamedTuple):
         before, after = fold(self.before), fold(self.after)
         if before in _PERSON_VERBS or (fold(self.second_before), before) in _PERSON_PHRASES:
             return after not in ("you", "we", "they")  # `she asked will you come`
-        is_modified = self.follows_article or part_of_speech(before).startswith(("JJ", "NN", "PRP$"))
-        return after in _SPEECH_VERBS and not is_modified
+        return after in _SPEECH_VERBS and not self._is_modified
 
     @property
     def suits_surname(self) -> bool:
         """As in `I think White is right`, but not `White paint is best`."""
         if not self.written.istitle() or self.follows_article:
             return self.is_greeted and part_of_speech(fold(self.written)) in ("NN", "NNS", "JJ")
-        return " " in self.written or self.is_greeted or self._is_proper_noun or self.acts_as_person
+        if " " in self.written or self.is_greeted or self.acts_as_person:
+            return True
+        if self._opens_sentence:
+            return self._is_called or self._did_something or self._joins_me or self.after == "'s"
+        return self._is_proper_noun
 
     @property
     def suits_given_name(self) -> bool:
         """As in `I agree, Will` and `i think bob is right`, but not `Will you come?`"""
         if " " in self.written:
             return not self.follows_article
-        if self.written.istitle() and not self._opens_sentence:
-            return self._is_proper_noun
-        if fold(self.written) in _MASS_NOUNS and not self.written.istitle():
+        if not self.written.istitle():
+            if fold(self.written) in _NEEDS_NO_ARTICLE:
+                return self._joins_me or self._did_something or (self.after == "'s" and not self._is_modified)
+            return self._is_bare_noun
+        if self._opens_sentence:
+            return self._is_subject or self.after in ("", "and", "?", "!")
+        if fold(self.written) in ("will", "may") and self.after in ("you", "we", "they", "it"):
             return False
-        if self.written.istitle() and self.after in ("", "and", "?", "!"):
-            return True
-        is_unmodified = self._opens_sentence or part_of_speech(fold(self.before)) in ("IN", "VBP", "VB", "CC", "WRB")
-        return is_unmodified and self._is_subject
+        return self._is_proper_noun
+
+    @property
+    def _is_bare_noun(self) -> bool:
+        """`bill` and `mark` need an article where they are nouns, so a noun without one is a name."""
+        before = fold(self.before)
+        ends_phrase = not self.after[:1].isalnum() or self.after in _AFTER_NOUN_PHRASE
+        if before in _PREPOSITIONS or (before == "to" and fold(self.second_before) in ("it", "them", "this", "that")):
+            return self.after == "'s" or (ends_phrase and self.after != "-")
+        if before in _FINITE_VERBS:  # in a question, or before `'s`
+            is_question = self.second_before in ("", ".", "?", "!") or fold(self.second_before) in _QUESTION_WORDS
+            return self.after == "'s" or (is_question and fold(self.after) not in _ARTICLES)
+        if before == ",":
+            return self.after in ("", ".", "!", "?") or self._is_subject
+        is_unmodified = self._opens_sentence or part_of_speech(before) in ("IN", "VBP", "VB", "CC", "WRB")
+        return is_unmodified and (self._is_subject or self._joins_me)
 
     @property
     def _is_subject(self) -> bool:
         """As in `Will is away` and `Mark's desk`."""
-        return self.after in _FINITE_VERBS or self.after == "'s" or part_of_speech(self.after) in ("VBZ", "VBD")
+        if self.after in _FINITE_VERBS or self.after == "'s":
+            return True
+        return self._did_something or part_of_speech(self.after) in ("VBZ", "VBD")
+
+    @property
+    def _did_something(self) -> bool:
+        """As in `grace booked the van`."""
+        has_object = self.second_after in _ARTICLES or self.second_after in ("it", "me", "us", "them")
+        return part_of_speech(self.after) in ("VBD", "VBN") and has_object and not self._is_modified
+
+    @property
+    def _is_called(self) -> bool:
+        """As in `White, can you come?`"""
+        return self.after == "," and self.second_after in (*_FINITE_VERBS, "do", "are", "you", "please")
+
+    @property
+    def _is_modified(self) -> bool:
+        return self.follows_article or part_of_speech(fold(self.before)).startswith(("JJ", "NN", "PRP$", "DT", "CD"))
+
+    @property
+    def _joins_me(self) -> bool:
+        return self.after == "and" and self.second_after in ("I", "i", "me")
 
     @property
     def _opens_sentence(self) -> bool:

@@ -254,7 +254,7 @@ class Names:
         if start == 0 and (address := AFTER_ADDRESS.match(text, end)) and not name.isdigit():
             if is_present and (":" in address[0] or (kind > Kind.LABEL and _could_be_noun(name))):
                 return True
-            if kind >= Kind.HANDLE or (kind >= Kind.GIVEN and is_known):
+            if kind >= Kind.HANDLE or (is_known and kind >= (Kind.SURNAME if ":" in address[0] else Kind.GIVEN)):
                 return True
         if kind == Kind.LABEL:
             return False
@@ -263,7 +263,7 @@ class Names:
         if kind >= Kind.JARGON and is_present:
             return True
         context = Context.of(text, start, end)
-        if kind >= Kind.HANDLE and len(name) > 2:
+        if kind == Kind.NAME or (kind == Kind.HANDLE and len(name) > 2):
             if context.follows_article and name.isalpha() and context.written.islower():
                 return False
             if is_known or context.opens_as_address or not self._could_be_unlisted_word(name):
