@@ -21,6 +21,7 @@ from hetermpc.data_loaders.records import Conversation, Corpus, Speaker, Tally
 from hetermpc.data_loaders.threads.bots import is_bot
 from hetermpc.data_loaders.threads.repair import tidy
 from hetermpc.data_loaders.threads.splits import assign_splits, count_examples, overlaps
+from hetermpc.data_loaders.threads.turns import merge_turns
 
 
 def load_conversations(
@@ -57,6 +58,8 @@ def load_conversations(
     by_id: dict[str, Conversation] = {}
     for conversation in untidy:
         tidy(conversation, people, tally, keep_bots)
+        if reading.merges_turns(conversation):
+            merge_turns(conversation, tally)
         if conversation.messages:
             _add(conversation, by_id)
     for aside in reading.asides:

@@ -33,6 +33,7 @@ def column_mapping(given: Mapping[str, str] | Sequence[str]) -> dict[str, str]:
 
 
 def subreddit_names(given: str | Sequence[str]) -> frozenset[str]:
+    """In lower case and without `r/`, from names with commas between them."""
     names = given.split(",") if isinstance(given, str) else [name for text in given for name in text.split(",")]
     return frozenset(name.strip(" /").lower().removeprefix("r/") for name in names if name.strip())
 
@@ -66,6 +67,7 @@ def _entries_in(path: Path) -> list[str]:
 
 
 def linker_from(path: Path, seed: int) -> LearnedLinker:
+    """A linker fitted to the annotated IRC logs at `path`."""
     logs = [file for file in find_files(path).values() if file.name.endswith(LOG_SUFFIX)]
     if not logs:
         raise InputError(

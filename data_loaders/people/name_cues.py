@@ -36,8 +36,8 @@ _SPEECH_VERBS = word_set("said says wrote writes thinks asked asks told knows wa
 _FINITE_VERBS = word_set("is was has had does did will would can could should isn't wasn't doesn't didn't")
 _AFTER_BARE_ADDRESS = word_set("i i'm you it's ok yes yeah yep no thanks try what how do did are can ?")
 _NEEDS_NO_ARTICLE = word_set("""
-    amber april art ash august autumn basil candy charity cherry clay crystal dawn faith frank ginger grace harmony
-    hope jade joy june max may olive rich rocky ruby sage sandy summer violet
+    amber april art ash august autumn basil brandy candy charity cherry clay crystal dawn destiny ebony faith frank
+    ginger grace harmony hope jade jasmine joy june max may olive rich rocky ruby sage sandy sherry summer violet
 """)
 _PREPOSITIONS = word_set("with by from for about than like")
 _AFTER_NOUN_PHRASE = word_set("about and at in on for to too now today yesterday tomorrow tonight last next later")

@@ -13,7 +13,7 @@ from hetermpc.data_loaders.lexicon import (
     NAMES_ONLY,
     ONLINE_WORDS,
     ROLES,
-    ordinary_words,
+    part_of_speech,
     word_set,
 )
 from hetermpc.data_loaders.records import DELETED
@@ -53,7 +53,7 @@ class Kind(IntEnum):
 
     LABEL = 0  # a number or one letter
     WORD = 1  # an account name that is a word: `try`, `ubuntu`
-    SURNAME = 2  # a word within a full name: `White`
+    SURNAME = 2  # a word that its owner writes as a name: `White`, `Precious`
     GIVEN = 3  # a word that is also a given name: `Will`, `mark`
     JARGON = 4  # an account name that some strangers use as a word: `calc`
     HANDLE = 5  # an account name that is no known word: `zed9`, `priya`
@@ -67,9 +67,11 @@ def fold(text: str) -> str:
 
 def is_word(word: str) -> bool:
     """Whether a folded string has a use besides naming someone."""
-    if word in NAMES_ONLY:
-        return False
-    return word in ordinary_words() or word in _OTHER_WORDS
+    if word in _OTHER_WORDS or word in _PARTICLES:
+        return True
+    tag = part_of_speech(word)
+    is_foreign_or_name = tag in ("FW", "NNP") and len(word) > 2  # the lexicon has `mei` and `chris`
+    return bool(tag) and not is_foreign_or_name and word not in NAMES_ONLY
 
 
 def is_role(name: str) -> bool:
@@ -119,7 +121,9 @@ def _written_forms(name: str) -> Iterator[tuple[str, Kind]]:
     parts = _HANDLE_BREAK.sub(" ", in_order).split()
     is_full_name = len(parts) > 1
     for whole in (name, core[0]):
-        yield fold(whole), _kind_of(fold(whole), is_full_name)
+        kind = _kind_of(fold(whole), is_full_name)
+        is_written_as_name = whole.istitle() and part_of_speech(fold(whole)) in ("NN", "NNS", "JJ")  # `Precious`
+        yield fold(whole), Kind.SURNAME if kind == Kind.WORD and is_written_as_name else kind
     if is_full_name or "-" in core[0]:
         is_spaced = " " in core[0] or bool(comma)
         for form, kind in _parts(parts):
@@ -131,14 +135,14 @@ def _written_forms(name: str) -> Iterator[tuple[str, Kind]]:
 
 def _parts(parts: list[str]) -> Iterator[tuple[str, Kind]]:
     is_capitalised = any(part[0].isupper() for part in parts)
-    cores = [core[0] for part in parts if (core := _CORE.search(part))]
+    cores = [core[0] for part in parts if (core := _CORE.search(part)) and fold(core[0]) not in _TITLES]
     if len(cores) > 1:
         for whole in (" ".join(cores), f"{cores[0]} {cores[-1]}"):
             yield fold(whole), _kind_of(fold(whole), True)
     halves = [half for core in cores if "-" in core and core.istitle() for half in core.split("-")]
     for part in [*cores, *halves]:
         form = fold(part)
-        if len(form) < 2 or form in _TITLES or form in _PARTICLES or any(map(str.isdigit, form)):
+        if len(form) < 2 or form in _PARTICLES or any(map(str.isdigit, form)):
             continue
         if not is_word(form) or form in GIVEN_NAMES or (is_capitalised and part.istitle() and form not in ROLES):
             yield form, _kind_of(form, True)

@@ -10,13 +10,16 @@ from hetermpc.data_loaders.io.sheets import unguarded
 from hetermpc.data_loaders.people.name_forms import Kind, forms_of
 from hetermpc.data_loaders.people.quotes import words_of
 from hetermpc.data_loaders.people.verbatim import EMAIL_PLACEHOLDER, PHONE_PLACEHOLDER, without_contacts
-from hetermpc.data_loaders.personas import Persona, normalize_value, overlay, parse_persona
-from hetermpc.data_loaders.reading import Reading
+from hetermpc.data_loaders.persona_cells import parse_persona_cell
+from hetermpc.data_loaders.personas import Persona, normalize_value, overlay
+from hetermpc.data_loaders.reading import Reading, expecting
 from hetermpc.data_loaders.records import Disclosure, Speaker
 
 LABEL_COLUMNS = ("model_behavior", "model_confidence", "labelled_by")  # `annotate` writes these beside its labels
 
-_OWN_COLUMNS = ("speaker", "persona", "disclosures", *LABEL_COLUMNS)
+Cells = dict[str, str]  # a row as text, by column
+
+_OWN_COLUMNS = ("speaker", "persona", *LABEL_COLUMNS)
 _SPELLINGS = {"behaviour": "behavior"}
 _PERSON = "speaker|user|author|person|participant|member|account|respondent|student|employee"
 _NAME_COLUMN = re.compile(
@@ -45,15 +48,20 @@ def read_speakers(table: Table, reading: Reading | None = None) -> dict[str, Spe
     Example:
         >>> people = read_speakers(Path("speakers.csv"))  # doctest: +SKIP
     """
-    rows = [(place, _speaker_of(row, place), row) for place, row in read_rows(table, [("speaker",)])]
-    identifiers = _identifier_columns([(name, row) for _, name, row in rows])
+    rows: list[tuple[str, str, Cells, list[Disclosure]]] = []
+    for place, row in read_rows(table, [("speaker",)]):
+        with expecting(place, "a speaker"):
+            disclosures = _disclosures(row.pop("disclosures", None), place)
+            name = _speaker_of(row, place)
+            rows.append((place, name, {column: _text_of(cell) for column, cell in row.items()}, disclosures))
+    identifiers = _identifier_columns([(name, cells) for _, name, cells, _ in rows])
     speakers: dict[str, Speaker] = {}
-    for place, name, row in rows:
-        speaker = Speaker(_persona(row, identifiers), _disclosures(row.get("disclosures"), place))
+    for place, name, cells, disclosures in rows:
+        speaker = Speaker(_persona(cells, identifiers), disclosures)
         if speakers.setdefault(name, speaker) != speaker:
             raise InputError(f"{place}: speaker {name!r} already has a different row. Keep one of them.")
         if reading is not None:
-            reading.aliases.setdefault(name, set()).update(_other_names(row, identifiers))
+            reading.aliases.setdefault(name, set()).update(_other_names(cells, identifiers))
     if reading is not None:
         for column in identifiers:
             reading.tally.noted[f"speakers file's column {column!r} identifies people: not an attribute"] += 1
@@ -67,12 +75,16 @@ def _speaker_of(row: Row, place: str) -> str:
     return unguarded(name) if "labelled_by" in row else name
 
 
-def _identifier_columns(rows: list[tuple[str, Row]]) -> dict[str, bool]:
+def _text_of(cell: object) -> str:
+    return ", ".join(map(cell_text, cell)) if isinstance(cell, list | tuple) else optional_text(cell)
+
+
+def _identifier_columns(rows: list[tuple[str, Cells]]) -> dict[str, bool]:
     """The columns that identify someone, by heading or by content, and whether each holds its row's own names."""
     columns: dict[str, dict[str, str]] = {}  # column -> speaker -> value
-    for name, row in rows:
-        for column, cell in row.items():
-            if column not in _OWN_COLUMNS and (value := optional_text(cell)):
+    for name, cells in rows:
+        for column, value in cells.items():
+            if value and column not in _OWN_COLUMNS:
                 columns.setdefault(column, {})[name] = value
     speakers = {form for name, _ in rows for form, kind in forms_of(name) if kind >= Kind.HANDLE and len(form) > 2}
     identifiers = {}
@@ -106,23 +118,23 @@ def _shares_a_name(speaker: str, value: str) -> bool:
     return any(kind >= Kind.GIVEN and len(form) > 2 and form in words for form, kind in forms_of(speaker))
 
 
-def _other_names(row: Row, identifiers: dict[str, bool]) -> set[str]:
-    """Names, and the addresses and long ids by which someone may opt out."""
-    values = {column: value for column in identifiers if (value := optional_text(row.get(column)))}
+def _other_names(cells: Cells, identifiers: dict[str, bool]) -> set[str]:
+    """Names, and the e-mail addresses by which someone may opt out."""
+    values = {column: value for column in identifiers if (value := cells.get(column))}
     names = {value for column, value in values.items() if identifiers[column] or "@" in value}
     parts = [value for column, value in values.items() if re.search("first|given|fore", column)]
     parts += [value for column, value in values.items() if re.search("last|family|sur", column)]
     return names | {" ".join(parts)} if parts else names
 
 
-def _persona(row: Row, identifiers: Collection[str]) -> Persona | None:
+def _persona(cells: Cells, identifiers: Collection[str]) -> Persona | None:
     attributes = {}
-    for column, cell in row.items():
+    for column, cell in cells.items():
         if column not in _OWN_COLUMNS and column not in identifiers:
-            value = normalize_value(without_decimals(optional_text(cell)))
+            value = normalize_value(without_decimals(cell))
             if value:
                 attributes[_SPELLINGS.get(column, column)] = value
-    stated = parse_persona(optional_text(row.get("persona")))
+    stated = parse_persona_cell(cells.get("persona", ""))
     return overlay(stated, Persona.of(attributes) if attributes else None)
 
 
