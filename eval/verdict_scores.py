@@ -64,3 +64,32 @@ def verdict_baselines(predicted: Sequence[str | None], gold: Sequence[str | None
     commonest = Counter(gold).most_common(1)[0][0]
     majority = {name: measure.value for name, measure in verdict_measures([commonest] * len(gold), gold).items()}
     return {"without_verdict": predicted.count(None), "majority": {"verdict": commonest, **majority}}
+
+
+def likeliest(probabilities: Mapping[str, float]) -> str:
+    """The label with the highest probability; in a tie, the first."""
+    return max(probabilities, key=probabilities.__getitem__)
+
+
+def verdict_table(
+    predictions: Mapping[str, Sequence[Mapping[str, float]]], gold: Sequence[str | None], bootstrap: Bootstrap
+) -> dict[str, Any]:
+    """Named predictions of the same verdicts, in the form of `compare`'s result. Each `p` is against the first."""
+    scores = {
+        name: verdict_measures(list(map(likeliest, probabilities)), gold, probabilities)
+        for name, probabilities in predictions.items()
+    }
+    first = next(iter(scores.values()))
+    rows = [
+        {"run": run}
+        | {name: bootstrap.estimate(own[name], None if own is first else first[name]) for name in own}
+        for run, own in scores.items()
+    ]
+    return {
+        "task": "perspective",
+        "examples": len(gold),
+        "conversations": bootstrap.count,
+        "resamples": bootstrap.resamples,
+        "rows": rows,
+        "signatures": {name: measure.signature for name, measure in first.items()},
+    }
