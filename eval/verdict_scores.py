@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hetermpc.eval.measures import Measure, WeightedMeasure, mean_of
+from hetermpc.eval.significance import Bootstrap
 
 
 def verdict_measures(
@@ -81,8 +82,7 @@ def verdict_table(
     }
     first = next(iter(scores.values()))
     rows = [
-        {"run": run}
-        | {name: bootstrap.estimate(own[name], None if own is first else first[name]) for name in own}
+        {"run": run} | {name: bootstrap.estimate(own[name], None if own is first else first[name]) for name in own}
         for run, own in scores.items()
     ]
     return {

@@ -47,7 +47,7 @@ class Example:
     reference: str  # the gold text
     disclosures: tuple[str, ...] = ()  # of the response's speaker, best first
     verdict: str | None = None  # the gold one, in the perspective task
-    history: tuple[str, ...] = ()  # what the speaker said before, in other conversations, latest first
+    history: tuple[str, ...] = ()  # what the speaker said before, in other conversations, best first
     # The examples before it in its stretch of the thread, which a causal model reads in one pass with it.
     earlier: tuple["Example", ...] = ()
     judgements: tuple[Judgement, ...] = ()  # the author's earlier verdicts, most similar situation first

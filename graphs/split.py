@@ -10,10 +10,12 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.personas import Persona
 from hetermpc.data_loaders.records import DEFAULT_CONTEXT, DEFAULT_DISCLOSURES, DEFAULT_JUDGEMENTS
 from hetermpc.graphs.examples import Example, Turn, window
+from hetermpc.graphs.frames import examples_frame
 from hetermpc.graphs.tables import StoreTables
 
 if TYPE_CHECKING:
     from networkx import MultiDiGraph
+    from pandas import DataFrame
 
     from hetermpc.graphs.dgl_import import DGLGraph
 
@@ -129,6 +131,17 @@ class Split:
         from hetermpc.graphs.export import to_networkx
 
         return to_networkx(self.examples([index])[0])
+
+    def to_pandas(self) -> "DataFrame":
+        """The responses as a flat table, with the plain format's columns and the `parent_text` that each answers.
+
+        Returns:
+            One row for each example, in the split's order.
+
+        Example:
+            >>> graphs["test"].to_pandas()["speaker"].value_counts()
+        """
+        return examples_frame(self.store, self.rows)
 
     def column(self, name: str) -> list[Any]:
         """One field of each response.

@@ -8,7 +8,7 @@ import io
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -18,9 +18,13 @@ from hetermpc.data_loaders.io.files import PathLike
 from hetermpc.data_loaders.perspective.verdicts import is_stand_in
 from hetermpc.data_loaders.records import SPLITS, Corpus
 from hetermpc.graphs.columns import tables_of
+from hetermpc.graphs.frames import store_frame
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store_folder import read_store, write_store, write_table
 from hetermpc.graphs.tables import StoreTables
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 class GraphStore(StoreTables, Mapping[str, Split]):
@@ -50,6 +54,8 @@ class GraphStore(StoreTables, Mapping[str, Split]):
         }
         if corpus.task == "perspective":
             summary["verdicts"] = dict(Counter(messages["verdict"].drop_null().to_pylist()))
+        else:
+            summary["self_answer_share"] = _self_answer_share(messages)
         return cls(tables, {"task": corpus.task, "fingerprint": _fingerprint(tables), "summary": summary})
 
     @classmethod
@@ -80,6 +86,18 @@ class GraphStore(StoreTables, Mapping[str, Split]):
             >>> graphs = graphs.save("graphs")
         """
         return GraphStore(*write_store(Path(folder), self.tables, self.manifest), Path(folder))
+
+    def to_pandas(self) -> "DataFrame":
+        """The store as a flat table in the plain format, which `build_graphs` reads back to the same store.
+
+        Returns:
+            One row for each message.
+
+        Example:
+            >>> frame = graphs.to_pandas()
+            >>> without_bo = hetermpc.build_graphs(frame[frame["speaker"] != "bo"])
+        """
+        return store_frame(self)
 
     def with_splits(self, splits: Sequence[str | None]) -> "GraphStore":
         """A perspective store with its verdicts dealt out anew: one split for each message, or None for a post."""
@@ -136,6 +154,14 @@ class GraphStore(StoreTables, Mapping[str, Split]):
 def _examples_by_split(messages: pa.Table) -> dict[str, int]:
     counts = Counter(messages["split"].to_pylist())
     return {split: counts[split] for split in SPLITS}
+
+
+def _self_answer_share(messages: pa.Table) -> float:
+    """Of the examples. It is high where people write in bursts, which `merge_turns` joins."""
+    rows = np.flatnonzero(messages["split"].is_valid().to_numpy())
+    speakers = messages["speaker"].combine_chunks().indices.to_numpy()
+    is_own = speakers[rows] == speakers[messages["parent"].to_numpy()[rows]]
+    return round(float(is_own.mean()), 3) if len(rows) else 0.0
 
 
 def _fingerprint(tables: dict[str, pa.Table]) -> str:

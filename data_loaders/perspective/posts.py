@@ -1,6 +1,5 @@
 """Situations with comments: Reddit exports, Plepi et al.'s release, the plain format, or one flat table."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
@@ -25,7 +24,6 @@ from hetermpc.data_loaders.threads.bots import is_bot
 _COMMENT_COLUMNS = ("comment", *TEXT_COLUMNS)
 _SITUATION_ID_COLUMNS = ("situation_id", "post_id", "conversation_id")
 _BODY_COLUMNS = ("selftext", "fulltext")  # only a post has these
-_TITLE_TAGS = re.compile(r"^(?:(?:repost|reposted|update|aitah?|wibtah?) )+|(?: (?:repost|reposted|update))$")
 _DISTINCTIVE_BODY = 100  # characters; a shorter one, such as "see title", recurs by chance
 
 
@@ -220,5 +218,5 @@ class _Reader:
 
 
 def _repost_keys(title: str, body: str) -> list[str]:
-    keys = [_TITLE_TAGS.sub("", situation_key(title))]
+    keys = [situation_key(title)]
     return [*keys, situation_key(body)] if len(body) >= _DISTINCTIVE_BODY else keys

@@ -9,6 +9,7 @@ import numpy as np
 
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"  # Thai, Japanese and Chinese, where each character is a term
 _TERM = re.compile(rf"[{_UNSPACED}]|[^\W{_UNSPACED}]+")
+_TAGS = re.compile(r"^(?:(?:repost|reposted|update|aitah?|wibtah?) )+| (?:repost|reposted|update)$")
 _COMPARED_CHARACTERS = 2000  # of a situation
 _LONGEST_WORD = 8
 _SEARCHED = 500  # of an author's latest verdicts, which bounds the work for each example
@@ -20,8 +21,8 @@ def terms(situation: str) -> list[str]:
 
 
 def situation_key(situation: str) -> str:
-    """The same for two postings of one situation, whatever their case, spacing and punctuation."""
-    return " ".join(_TERM.findall(situation.casefold())) or situation
+    """The same for two postings of one situation, whatever their case, spacing, punctuation and tags."""
+    return _TAGS.sub("", " ".join(_TERM.findall(situation.casefold()))) or situation
 
 
 def most_similar(situation: str, others: Sequence[str], count: int) -> list[int]:

@@ -12,6 +12,7 @@ from torch import Tensor
 from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.perspective.verdicts import VERDICTS, YTA, opening_of
+from hetermpc.eval.verdict_scores import likeliest
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store import GraphStore
@@ -86,7 +87,7 @@ class VerdictPredictor(Predictor):
         """The fields of a record that concern its verdict."""
         columns: dict[str, Sequence[Any]] = {
             "reference_verdict": [example.verdict for example in examples],
-            "verdict": [max(by_label, key=by_label.__getitem__) for by_label in probabilities],
+            "verdict": list(map(likeliest, probabilities)),
             "probabilities": probabilities,
         }
         if YTA in self.labels:
@@ -101,8 +102,8 @@ class VerdictPredictor(Predictor):
         train = store["train"]
         examples = self.examples(_thinned(train, _HEAD_EXAMPLES))
         built = self.origin.settings
-        embedder = built["embedder"] if built["selection"] == "similar" else None
-        self.verdict_head = VerdictHead.fit(examples, embedder, store.has_comments)
+        embedder = built["embedder"] if built["selection"] == "similar" and self.config.verdict_head else None
+        self.verdict_head = VerdictHead.fit(examples, embedder, store.has_comments, self.config.verdict_head)
 
     def token_weights(self, examples: Sequence[Example]) -> Tensor | None:
         """[N] how much each token of the examples' targets counts in training; None if all count alike."""

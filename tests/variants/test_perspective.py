@@ -65,7 +65,7 @@ def test_auxiliary_text_is_encoded_once_however_long_the_comment(backbones, conf
     model, calls = shaken_model(backbones["t5"], conflicts, variant=variant), []
     model.network.backbone.encoder.blocks[0].register_forward_hook(lambda *_: calls.append(1))
     model.respond_to(model.examples(conflicts["train"], range(8)), Decoding(min_new_tokens=9, max_new_tokens=9))
-    assert len(calls) == (2 if variant == "style" else 1)
+    assert len(calls) == (2 if variant in ("style", "graph") else 1)
 
 
 def test_unseen_users_share_one_token_and_names_stay_out_of_the_run(backbones, conflicts, tmp_path):
