@@ -54,7 +54,7 @@ class InputSettings(Settings):
         "[default: on]",
     )
     persona_words: bool = setting(
-        False, "Read disclosures, and personas with their attributes' names, word for word.  [default: on]"
+        True, "Read disclosures, and personas with their attributes' names, word for word.  [default: on]"
     )
     persona_style: str = setting("descriptive", "How `concat` words personas.", choices=("descriptive", "laconic"))
     boundary_tokens: bool = setting(False, "Wrap the personas of `concat` in tokens of their own.")
