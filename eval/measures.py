@@ -27,6 +27,15 @@ class Measure:
     def value(self) -> float:
         return self.formula(self.rows.sum(0))
 
+    def __sub__(self, other: "Measure") -> "Measure":
+        """The difference between two sums over the same examples, which a bootstrap then resamples in pairs."""
+        width = self.rows.shape[1]
+        return Measure(
+            np.hstack([self.rows, other.rows]),
+            lambda sums: self.formula(sums[:width]) - other.formula(sums[width:]),
+            f"({self.signature}) - ({other.signature})",
+        )
+
 
 class WeightedMeasure(Measure):
     """A score that is no sum but can be resampled, as AUC is. Its formula takes how often each example counts."""

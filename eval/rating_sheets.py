@@ -2,14 +2,13 @@
 
 import hashlib
 import random
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
-
-from hetermpc.data_loaders.errors import InputError
 
 HUMAN, DISTRACTOR = "human", "distractor"
 LETTERS = "ABC"
+RANKS = ("1", "2", "3")
 
 
 class Question(NamedTuple):
@@ -18,7 +17,8 @@ class Question(NamedTuple):
     answers: tuple[str, ...]
 
 
-_YES_NO, _RANKS, _EITHER = ("yes", "no"), ("1", "2", "3"), ("A", "B")
+_YES_NO = ("yes", "no")
+_EITHER = ("A", "B")
 QUESTIONS = {
     "criteria": [
         Question("relevance", "Does it bear on the message that it answers?", _YES_NO),
@@ -29,7 +29,7 @@ QUESTIONS = {
         Question("persona_relevance", "Does it suit the personas of its speaker and addressee?", _YES_NO),
     ],
     "ranking": [
-        Question(f"rank_{letter.lower()}", f"Rank of {letter}, where 1 is likeliest to be by this author", _RANKS)
+        Question(f"rank_{letter.lower()}", f"Rank of {letter}, where 1 is likeliest to be by this author", RANKS)
         for letter in LETTERS
     ],
     "choice": [
@@ -49,7 +49,7 @@ class Case:
     author: str  # what is known of the author: personas, disclosures, or both
     reference: str
     distractor: str | None  # another person's real response to the same message
-    responses: Mapping[str, str]  # by system
+    responses: dict[str, str] = field(default_factory=dict)  # by system
 
 
 @dataclass
@@ -64,8 +64,7 @@ class Sheet:
 
 
 def make_sheet(kind: str, cases: Sequence[Case], seed: int = 0) -> Sheet:
-    if kind not in QUESTIONS:
-        raise InputError(f"Unknown kind of rating {kind!r}. Choose from {', '.join(QUESTIONS)}.")
+    """An item for each response of each case. The items, and the texts within each, are shuffled."""
     rng = random.Random(seed)
     items = [(case, system, rng.sample(texts, len(texts))) for case in cases for system, texts in _items(kind, case)]
     rng.shuffle(items)
@@ -74,12 +73,15 @@ def make_sheet(kind: str, cases: Sequence[Case], seed: int = 0) -> Sheet:
     rows, key = [], {}
     for number, (case, system, texts) in enumerate(items, 1):
         item = f"{name}-{number:04}"
-        shown = {"context": case.context} | ({} if kind == "choice" else {"author": case.author})
-        columns = ["response"] if kind == "criteria" else [f"response_{letter.lower()}" for letter in LETTERS]
-        rows.append({"item": item, **shown, **dict(zip(columns, (text for _, text in texts), strict=False))})
+        row = {"item": item, "context": case.context}
+        if kind != "choice":
+            row["author"] = case.author
+        for letter, (_, text) in zip(LETTERS, texts, strict=False):
+            row["response" if kind == "criteria" else f"response_{letter.lower()}"] = text
+        rows.append(row)
         sources = [source for source, _ in texts]
         key[item] = {"conversation_id": case.conversation_id, "id": case.id, "system": system, "sources": sources}
-    systems = [HUMAN] * (kind == "criteria") + list(cases[0].responses)
+    systems = list(dict.fromkeys(system for case in cases for system, _ in _items(kind, case)))
     return Sheet(kind, rows, {"kind": kind, "systems": systems, "items": key})
 
 

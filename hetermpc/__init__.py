@@ -27,12 +27,14 @@ _HOMES = {
     "inspect": "analysis.inspection",
     "load": "runs.folder",
     "load_graphs": "stores",
+    "plot": "reports.figures",
     "probe": "analysis.probes",
     "read_ratings": "eval.rating_results",
     "register_variant": "settings.variants",
     "score": "eval.metrics",
     "sweep": "analysis.comparison",
     "table": "reports.tables",
+    "to_pandas": "reports.frames",
     "train": "training.run",
     "tune_memory": "runtime.heap",
 }
@@ -53,6 +55,8 @@ if TYPE_CHECKING:
     from hetermpc.eval.rating_results import read_ratings as read_ratings
     from hetermpc.graphs.store import GraphStore as GraphStore
     from hetermpc.inference.model import Model as Model
+    from hetermpc.reports.figures import plot as plot
+    from hetermpc.reports.frames import to_pandas as to_pandas
     from hetermpc.reports.tables import table as table
     from hetermpc.runs.folder import load as load
     from hetermpc.runtime.heap import tune_memory as tune_memory

@@ -1,118 +1,176 @@
-"""Whether a model uses what it is given: the likelihood of the real response when one thing about it is made wrong."""
+"""Whether a model uses what it is given: how its scores change when one thing about an example is made wrong."""
 
 import random
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import fields, is_dataclass
 from typing import Any
 
 import numpy as np
+import torch
 
+from hetermpc.analysis.wrong_inputs import WrongInputs
 from hetermpc.data_loaders.errors import InputError
+from hetermpc.eval.calibration import likeliest
 from hetermpc.eval.measures import Measure, mean_of, perplexity_of
-from hetermpc.eval.significance import RESAMPLES, Bootstrap
+from hetermpc.eval.significance import RESAMPLES, Bootstrap, Estimate
+from hetermpc.eval.verdict_scores import verdict_measures
+from hetermpc.graphs.dgl_import import DGLGraph
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
 from hetermpc.inference.model import Model
 from hetermpc.inference.predictor import SCORING_BATCH
+from hetermpc.models.responder import Responder
 from hetermpc.runtime.progress import progress
 from hetermpc.settings.analysis import PROBES
 
-Change = Callable[[Example], Example | None]  # None where the example offers nothing to make wrong
-_TRIES = 50  # at finding another author who differs
-_TIE = 1e-3  # nats; batches round differently
+# Even in float32, an example's score depends a little on its batch. A smaller change than this is none.
+_LOSS_ROUNDING = 1e-3  # nats in a response
+_PROBABILITY_ROUNDING = 1e-5
+
+Probabilities = Mapping[str, float]  # by label
 
 
 def probe(
-    model: Model, split: Split, probes: Collection[str] = PROBES, *, seed: int = 0, resamples: int = RESAMPLES
+    model: Model,
+    split: Split | str = "test",
+    probes: Collection[str] = PROBES,
+    *,
+    seed: int = 0,
+    resamples: int = RESAMPLES,
 ) -> dict[str, Any]:
-    """For each probe, on the examples that allow it: how much perplexity rises, and how often the truth is likelier."""
+    """Make one thing wrong, on every example that allows it, and score the real response again.
+
+    Scoring is in float32, and what a model does not read has an effect of exactly 0.
+
+    Args:
+        model: A trained model.
+        split: A split, or its name in the model's own graph store.
+        probes: What to make wrong, from `persona`, `history`, `author`, `parent` and `addressee`.
+        seed: Of the wrong choices and of the bootstrap.
+        resamples: How many times the bootstrap draws conversations.
+
+    Returns:
+        A dict whose `rows` hold, for each probe, `perplexity_rise` and `truth_ranked_first` in per cent, each with
+        `value`, `low`, `high` and `p`. The perspective task adds `verdict_flips`, `verdict_accuracy_drop` and
+        `verdict_brier_rise`. `table`, `plot` and `to_pandas` take the result.
+
+    Example:
+        >>> hetermpc.plot(hetermpc.probe(model, "test", ["persona", "author"]), "probes.pdf")
+    """
     if isinstance(probes, str) or not set(probes) <= set(PROBES):
         raise InputError(f"Unknown probes {probes!r}. Give a list from {', '.join(PROBES)}.")
-    true, examples = model.losses(split), model.examples(split)
+    split = model.split(split).require_examples()
+    model.require_task(split.store.task)
+    has_verdicts = split.store.task == "perspective"
+    has_responses = not has_verdicts or split.store.has_comments
+    examples = model.examples(split)
     rows = []
-    for name in probes:
-        change = _changes(examples, random.Random(f"{seed}/{name}"))[name]
-        changed = {index: wrong for index, example in enumerate(examples) if (wrong := change(example))}
-        row: dict[str, Any] = {"wrong": name, "examples": len(changed)}
-        if changed:
-            losses = _losses(model, list(changed.values()), f"Wrong {name}")
-            sums = np.column_stack([losses, true[list(changed)]])  # wrong loss, true loss, tokens
-            rise = Measure(sums, lambda total: 100 * (perplexity_of(total[0] - total[1], total[2]) - 1), "")
-            gaps = sums[:, 0] - sums[:, 1]
-            wins = mean_of(np.where(abs(gaps) < _TIE, 0.5, gaps > 0), "")
-            bootstrap = Bootstrap([example.conversation_id for example in changed.values()], resamples, seed)
-            row |= {
-                "perplexity": perplexity_of(*sums[:, 1:].sum(0)),
-                "perplexity_rise": bootstrap.estimate(
-                    rise if abs(gaps).max() >= _TIE else mean_of([0] * len(gaps), ""), 0.0
-                ),
-                "truth_ranked_first": bootstrap.estimate(wins, 50.0),
+    with model.exact():
+        true_losses = model.losses(split) if has_responses else None
+        true_probabilities = model.verdict_probabilities(examples) if has_verdicts else None
+        for name in probes:
+            wrong = _made_wrong(model.network, examples, name, seed)
+            row: dict[str, Any] = {"wrong": name, "examples": len(wrong)}
+            rows.append(row)
+            if not wrong:
+                continue
+            bootstrap = Bootstrap([example.conversation_id for example in wrong.values()], resamples, seed)
+            # By their place among this probe's examples. The others need no second pass.
+            changed = {
+                place: example
+                for place, (index, example) in enumerate(wrong.items())
+                if not _reads_the_same(model.network, example, examples[index])
             }
-        rows.append(row)
+            if true_losses is not None:
+                row |= _likelihood_effects(model, changed, true_losses[list(wrong)], bootstrap, f"Wrong {name}")
+            if true_probabilities is not None:
+                true = [true_probabilities[index] for index in wrong]
+                gold = [example.verdict for example in wrong.values()]
+                row |= _verdict_effects(model, changed, true, gold, bootstrap)
     return {"examples": len(examples), "resamples": resamples, "rows": rows}
 
 
-def _losses(model: Model, examples: list[Example], title: str) -> np.ndarray:
-    parts = []
+def _made_wrong(network: Responder, examples: Sequence[Example], name: str, seed: int) -> dict[int, Example]:
+    """The examples that the probe applies to, by their index."""
+    reads_a_past = network.max_disclosures or network.max_history or network.max_judgements
+    if name == "history" and not reads_a_past:
+        return dict(enumerate(examples))  # they hold none, and so are the same with anyone's
+    change = getattr(WrongInputs(examples, random.Random(f"{seed}/{name}")), name)
+    return {index: wrong for index, example in enumerate(examples) if (wrong := change(example))}
+
+
+def _reads_the_same(network: Responder, first: Example, second: Example) -> bool:
+    if first == second:
+        return True
+    if first.verdict and (first.disclosures, first.judgements) != (second.disclosures, second.judgements):
+        return False  # the verdict also depends on those that the network has no room for
+    targets = [network.target(first)]
+    return _equal(network.batch([first], targets), network.batch([second], targets))
+
+
+def _equal(first: Any, second: Any) -> bool:
+    """Compare nested dataclasses, containers, tensors and graphs. An object of any other kind needs its own `==`."""
+    if type(first) is not type(second):
+        return False
+    if isinstance(first, torch.Tensor):
+        return torch.equal(first, second)
+    if isinstance(first, np.ndarray):
+        return np.array_equal(first, second)
+    if isinstance(first, DGLGraph):
+        return _equal(_structure(first), _structure(second))
+    if is_dataclass(first):
+        return all(_equal(getattr(first, part.name), getattr(second, part.name)) for part in fields(first))
+    if isinstance(first, Mapping):
+        return _equal(list(first.items()), list(second.items()))
+    if isinstance(first, list | tuple):
+        return len(first) == len(second) and all(map(_equal, first, second))
+    return first == second
+
+
+def _structure(graph: DGLGraph) -> list[Any]:
+    return [*map(graph.num_nodes, graph.ntypes), *(graph.edges(etype=name) for name in graph.canonical_etypes)]
+
+
+def _likelihood_effects(
+    model: Model, changed: Mapping[int, Example], true: np.ndarray, bootstrap: Bootstrap, title: str
+) -> dict[str, Any]:
+    """`true` is [examples, 2]: the nats and tokens of each response when nothing is wrong."""
+    gaps = np.zeros(len(true))
+    places = list(changed)
     with progress(title) as report:
-        for start in range(0, len(examples), SCORING_BATCH):
-            report(start / len(examples), "")
-            parts.append(model.losses_of(examples[start : start + SCORING_BATCH])[:, 0])
-    return np.concatenate(parts)
+        for start in range(0, len(places), SCORING_BATCH):
+            report(start / len(places), "")
+            batch = places[start : start + SCORING_BATCH]
+            gaps[batch] = model.losses_of([changed[place] for place in batch])[:, 0] - true[batch, 0]
+    gaps[abs(gaps) < _LOSS_ROUNDING] = 0
+    rise = Measure(np.column_stack([gaps, true[:, 1]]), lambda sums: 100 * (perplexity_of(*sums) - 1), "")
+    wins = mean_of(np.where(gaps == 0, 0.5, gaps > 0), "")
+    return {
+        "perplexity": perplexity_of(*true.sum(0)),
+        "perplexity_rise": bootstrap.estimate(rise, 0.0),
+        "truth_ranked_first": bootstrap.estimate(wins, 50.0),
+    }
 
 
-def _changes(examples: Sequence[Example], rng: random.Random) -> dict[str, Change]:
-    stand_ins: dict[tuple[str, str], Example | None] = {}
-
-    def someone_else(example: Example, trait: Callable[[Example], object]) -> Example | None:
-        """Another speaker who has the trait and differs in it; the same one throughout a conversation."""
-        key = (example.conversation_id, example.response.speaker)
-        if trait(example) and key not in stand_ins:
-            others = (rng.choice(examples) for _ in range(_TRIES))
-            differing = (one for one in others if trait(one) and trait(one) != trait(example))
-            stand_ins[key] = next((one for one in differing if one.response.speaker != key[1]), None)
-        return stand_ins[key] if trait(example) else None
-
-    def persona(example: Example) -> Example | None:
-        other = someone_else(example, lambda one: one.response.persona)
-        return other and example.with_persona(example.response.speaker, other.response.persona)
-
-    def history(example: Example) -> Example | None:
-        other = someone_else(example, lambda one: (*one.disclosures, *one.history))
-        return other and example.with_past(other.disclosures, other.history)
-
-    def author(example: Example) -> Example | None:
-        """All that a model can know of a person: persona, disclosures, history and, for `user-id`, their name."""
-        has_name = example.verdict is not None
-        other = someone_else(
-            example,
-            lambda one: [
-                *filter(None, (one.response.persona, *one.disclosures, *one.history, has_name and one.response.speaker))
-            ],
-        )
-        if other is None:
-            return None
-        changed = example.with_persona(example.response.speaker, other.response.persona)
-        response = replace(changed.response, speaker=other.response.speaker) if has_name else changed.response
-        return replace(changed.with_past(other.disclosures, other.history), response=response)
-
-    def parent(example: Example) -> Example | None:
-        """The addressee follows, if it was the parent's speaker, as it would in data with that link."""
-        others = [turn for turn in example.context if turn.row != example.response.parent]
-        if not others:
-            return None
-        turn, response = rng.choice(others), example.response
-        if response.addressee == example.parent.speaker:
-            response = replace(response, addressee=turn.speaker, addressee_persona=turn.persona)
-        return replace(example, response=replace(response, parent=turn.row))
-
-    def addressee(example: Example) -> Example | None:
-        response = example.response
-        people = {turn.speaker: turn.persona for turn in example.context}
-        others = [name for name in people if name not in (response.speaker, response.addressee)]
-        if not others:
-            return None
-        name = rng.choice(others)
-        return replace(example, response=replace(response, addressee=name, addressee_persona=people[name]))
-
-    return {"persona": persona, "history": history, "author": author, "parent": parent, "addressee": addressee}
+def _verdict_effects(
+    model: Model,
+    changed: Mapping[int, Example],
+    true: Sequence[Probabilities],
+    gold: Sequence[str | None],
+    bootstrap: Bootstrap,
+) -> dict[str, Estimate]:
+    wrong = list(true)
+    rescored = model.verdict_probabilities(list(changed.values())) if changed else []
+    for place, probabilities in zip(changed, rescored, strict=True):
+        if any(abs(value - true[place][label]) >= _PROBABILITY_ROUNDING for label, value in probabilities.items()):
+            wrong[place] = probabilities
+    true_verdicts = list(map(likeliest, true))
+    wrong_verdicts = list(map(likeliest, wrong))
+    before = verdict_measures(true_verdicts, gold, true)
+    after = verdict_measures(wrong_verdicts, gold, wrong)
+    flips = mean_of((old != new for old, new in zip(true_verdicts, wrong_verdicts, strict=True)), "")
+    return {
+        "verdict_flips": bootstrap.estimate(flips),
+        "verdict_accuracy_drop": bootstrap.estimate(before["verdict_accuracy"] - after["verdict_accuracy"], 0.0),
+        "verdict_brier_rise": bootstrap.estimate(after["verdict_brier"] - before["verdict_brier"], 0.0),
+    }

@@ -1,31 +1,30 @@
 """Exporting the papers' human evaluations: a sheet and a page for raters, and a key for the researcher."""
 
 import random
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from hetermpc.analysis.rating_sample import Sampled, blind_sample
+from hetermpc.analysis.run_scores import shared_split
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.files import PathLike
 from hetermpc.data_loaders.io.sheets import as_csv
-from hetermpc.data_loaders.io.writing import write_manifest, write_text
+from hetermpc.data_loaders.io.writing import check_output, write_manifest, write_text
 from hetermpc.data_loaders.perspective.verdicts import verdict_first
 from hetermpc.eval.rating_results import KEY_VERSION
 from hetermpc.eval.rating_sheets import DISTRACTOR, HUMAN, QUESTIONS, Case, make_sheet
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
 from hetermpc.reports.pages import render
-from hetermpc.runs.sets import Runs, loaded, named_runs, shared_graphs
-from hetermpc.settings.decoding import Decoding
+from hetermpc.runs.sets import Runs, loaded, named_runs
+from hetermpc.settings.decoding import ReadableDecoding
 
 
 def export_ratings(
     runs: Runs,
     out: PathLike,
-    split: Split | None = None,
+    split: Split | str = "test",
     *,
     kind: str | None = None,
     examples: int = 100,
@@ -33,32 +32,52 @@ def export_ratings(
     precision: str = "auto",
     **decoding: Any,
 ) -> dict[str, Any]:
-    """Write `out/for-raters/sheet.csv`, `out/for-raters/sheet.html` and `out/key.json`, for a sample of the split.
+    """Write `out/for-raters/sheet.csv` and `sheet.html` for raters, and `out/key.json` to keep from them.
 
-    `kind` is `criteria` (the slides' six), `ranking` or `choice`. The decoding's `seed` also samples and shuffles.
+    Args:
+        runs: Run folders or models, in a list or in a dict by the names to show.
+        out: A folder that holds no earlier export.
+        split: A split, or its name in the graph store that the runs share.
+        kind: `criteria`, `ranking` or `choice`. The default is `criteria`, or `ranking` for the perspective task.
+        examples: How many responses of each run to have rated. A small split may give fewer, to stay blind.
+        device: Where to load the runs that are given as folders.
+        precision: Theirs: `auto`, `bfloat16` or `float32`.
+        **decoding: Settings of `ReadableDecoding`. Its `seed` also chooses and shuffles the items.
+
+    Returns:
+        The `kind`, the numbers of `examples` and `items`, and the paths of the `sheet`, the `page` and the `key`.
+
+    Example:
+        >>> hetermpc.export_ratings(["flat-run", "graph-run"], "study", kind="choice", examples=50)
     """
-    folder, settings = Path(out), Decoding.of(decoding)
+    settings = ReadableDecoding.of(decoding)
+    key, page, table = (Path(out) / name for name in ("key.json", "for-raters/sheet.html", "for-raters/sheet.csv"))
+    for path in (key, page, table):
+        if path.exists():
+            raise InputError(f"{path} exists, and ratings may depend on it. Choose another --out.")
+        check_output(path, [path.suffix])
     named = {f"run {name}" if name in (HUMAN, DISTRACTOR) else name: run for name, run in named_runs(runs).items()}
-    key, page, table = folder / "key.json", folder / "for-raters/sheet.html", folder / "for-raters/sheet.csv"
-    if taken := [path for path in (key, page, table) if path.exists()]:
-        raise InputError(f"{taken[0]} exists, and ratings may depend on it. Choose another --out.")
-    split = (shared_graphs(named)["test"] if split is None else split).require_examples()
-    kind = kind or ("ranking" if split.store.task == "perspective" else "criteria")
+    split = shared_split(named, split)
+    is_perspective = split.store.task == "perspective"
+    kind = kind or ("ranking" if is_perspective else "criteria")
     if kind not in QUESTIONS or examples < 1:
         raise InputError(f"Choose a kind of rating from {', '.join(QUESTIONS)}, and 1 example or more.")
-    sample, distractors = _sample(split, kind, examples, random.Random(settings.seed))
-    responses = {name: model.records(sample, settings) for name, model in loaded(named, device, precision)}
-    cases = [
-        Case(
-            example.conversation_id,
-            example.response.id,
-            *_shown(example),
-            _as_learnt(example),
-            _as_learnt(distractor) if distractor else None,
-            {name: records[index]["response"] for name, records in responses.items()},
-        )
-        for index, (example, distractor) in enumerate(zip(sample.examples(), distractors, strict=True))
-    ]
+    if is_perspective and not split.store.has_comments:
+        raise InputError("These data have labels but no comments to rate. Score the verdicts with evaluate.")
+
+    # Ranking and choice show the real response in each item, so runs cannot share an example: the text that came
+    # twice would be the real one.
+    shares = 1 if kind == "criteria" else len(named)
+    sample = blind_sample(split, kind, examples * shares, random.Random(settings.seed))
+    if len(sample) < shares:
+        raise InputError(f"{split.name} gives {len(sample)} blind items for {shares} runs. Choose a larger split.")
+    cases = list(map(_case, sample))
+    for number, (name, model) in enumerate(loaded(named, device, precision)):
+        places = sorted(range(number % shares, len(sample), shares), key=lambda place: sample[place].index)
+        share = replace(split, rows=split.rows[[sample[place].index for place in places]])
+        for place, record in zip(places, model.records(share, settings), strict=True):
+            cases[place].responses[name] = record["response"]
+
     sheet = make_sheet(kind, cases, settings.seed)
     write_text(table, as_csv(sheet.columns, sheet.rows), "utf-8-sig")
     write_text(page, render("ratings", sheet=sheet, questions=QUESTIONS[kind]))
@@ -73,37 +92,18 @@ def export_ratings(
     }
 
 
-def _sample(split: Split, kind: str, count: int, rng: random.Random) -> tuple[Split, list[Example | None]]:
-    """Ranking needs something known of the author, and another person's answer to the same message."""
-    parents, speakers = split.store.parents[split.rows].tolist(), split.column("speaker")
-    siblings: dict[int, list[int]] = {}
-    for index, parent in enumerate(parents):
-        siblings.setdefault(parent, []).append(index)
-    # Conversations take turns, since one example's context can show another's real response.
-    conversations, turns = split.column("conversation_id"), Counter[str]()
-    turn = {}
-    for index in rng.sample(range(len(split)), len(split)):
-        turn[index] = turns[conversations[index]] = turns[conversations[index]] + 1
-    chosen: dict[int, Example | None] = {}
-    for index in sorted(turn, key=turn.__getitem__):
-        if len(chosen) == count:
-            break
-        if kind != "ranking":
-            chosen[index] = None
-            continue
-        (example,) = split.examples([index])
-        if example.disclosures or example.response.persona:
-            shown = {message.row for message in example.context}
-            others = [one for one in siblings[parents[index]] if speakers[one] != speakers[index]]
-            if unseen := [one for one in others if split.rows[one] not in shown]:
-                chosen[index] = split.examples([rng.choice(unseen)])[0]
-    if not chosen:
-        raise InputError(
-            f"No example of {split.name} can be ranked: that takes an author with disclosures or a persona, and "
-            "another person's reply to the same message. Build the graphs with --histories, or use --kind choice."
-        )
-    order = sorted(chosen)
-    return replace(split, rows=split.rows[np.array(order)]), [chosen[index] for index in order]
+def _case(sampled: Sampled) -> Case:
+    example = sampled.example
+    context, people = _thread(example) if example.verdict is None else (example.parent.text, "")
+    disclosures = [f"\u2022 {text}" for text in example.disclosures]
+    return Case(
+        conversation_id=example.conversation_id,
+        id=example.response.id,
+        context=context,
+        author="\n".join(filter(None, [people, *disclosures])),
+        reference=_as_learnt(example),
+        distractor=_as_learnt(sampled.distractor) if sampled.distractor else None,
+    )
 
 
 def _as_learnt(example: Example) -> str:
@@ -111,24 +111,18 @@ def _as_learnt(example: Example) -> str:
     return verdict_first(example.reference, example.verdict) if example.verdict else example.reference
 
 
-def _shown(example: Example) -> tuple[str, str]:
-    """The context and the author, with numbers in place of people's names."""
-    disclosures = [f"\u2022 {text}" for text in example.disclosures]
-    if example.verdict:
-        return example.parent.text, "\n".join(disclosures)
-    people = dict.fromkeys(name for turn in example.turns for name in (turn.speaker, turn.addressee) if name)
-    person = {name: f"Person {number}" for number, name in enumerate(people, 1)}
+def _thread(example: Example) -> tuple[str, str]:
+    """The context, and a line on who answers whom, with numbers in place of people's names."""
+    names = dict.fromkeys(name for turn in example.turns for name in (turn.speaker, turn.addressee) if name)
+    person = {name: f"Person {number}" for number, name in enumerate(names, 1)}
     number = {turn.row: index for index, turn in enumerate(example.context, 1)}
     lines = []
     for turn in example.context:
         answering = f", answering [{number[turn.parent]}]" if turn.parent in number else ""
         lines.append(f"[{number[turn.row]}] {person[turn.speaker]}{answering}: {turn.text}")
     response = example.response
-    own, theirs = (
-        f" ({persona.laconic()})" if persona else "" for persona in (response.persona, response.addressee_persona)
-    )
-    towards = f", to {person[response.addressee]}{theirs}" if response.addressee else ""
-    answer = f"{person[response.speaker]} answers [{number[response.parent]}]"
-    return "\n".join([*lines, f"Next, {answer}."]), "\n".join(
-        [f"{person[response.speaker]}{own}{towards}", *disclosures]
-    )
+    lines.append(f"Next, {person[response.speaker]} answers [{number[response.parent]}].")
+
+    people = [(response.speaker, response.persona), (response.addressee, response.addressee_persona)]
+    described = [person[name] + (f" ({persona.laconic()})" if persona else "") for name, persona in people if name]
+    return "\n".join(lines), ", to ".join(described)

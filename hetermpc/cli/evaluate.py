@@ -7,7 +7,18 @@ import click
 
 import hetermpc
 from hetermpc.cli.loading import chosen_model, chosen_split, graphs_option, limit_option, run_options, split_option
-from hetermpc.cli.options import PATH, combine, json_option, options_of, show, table_options, table_printer, typed
+from hetermpc.cli.options import (
+    PATH,
+    GroupedCommand,
+    LiveChoice,
+    combine,
+    json_option,
+    options_of,
+    show,
+    table_options,
+    table_printer,
+    typed,
+)
 from hetermpc.data_loaders.records import SPLITS
 from hetermpc.eval import EXTRA_SCORES, PROFILES
 from hetermpc.runtime.folders import DEFAULT_GRAPHS
@@ -29,7 +40,11 @@ score_options = combine(
     ),
 )
 columns_option = click.option(
-    "--score", "scores", metavar="NAME", multiple=True, help="A column, or `all`; repeatable.  [default: the paper's]"
+    "--score",
+    "scores",
+    metavar="NAME",
+    multiple=True,
+    help="A score, or `all`; repeatable. `likelihood` and `verdicts` need no generation.  [default: the paper's]",
 )
 resamples_option = click.option("--resamples", type=click.IntRange(1), help="Of the bootstrap.  [default: 1000]")
 runs_argument = click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=PATH)
@@ -42,18 +57,22 @@ machine_options = options_of(TrainConfig, only=("device", "precision"))
 @split_option
 @limit_option
 @score_options
+@columns_option
+@resamples_option
+@table_options
 @options_of(Decoding)
-@json_option
-def evaluate(as_json: bool, **options: Any) -> None:
-    """Perplexity and every other score of a run on a split.
+def evaluate(**options: Any) -> None:
+    """Perplexity, bits per byte and every other score of a run on a split, with intervals.
 
     \b
     Example:
       hetermpc evaluate --run chat-run --split test --profile hetermpc
+      hetermpc evaluate --run aita-run --score verdicts --out verdicts.pdf
     """
+    print_result = table_printer(options, [options["run"], options["graphs"]])
     model = chosen_model(options)
     split = chosen_split([model], options)
-    show(hetermpc.evaluate(model, split, **typed(options)), as_json)
+    print_result(hetermpc.evaluate(model, split, **typed(options)))
 
 
 @click.command()
@@ -83,26 +102,26 @@ def score(as_json: bool, **options: Any) -> None:
 @split_option
 @limit_option
 @score_options
-@click.option("--grid", is_flag=True, help="Sample under each of the slides' four settings of top-p and top-k.")
+@click.option("--grid", is_flag=True, help="Sample under each of PersonaHeterMPC's four settings of top-p and top-k.")
 @resamples_option
 @columns_option
 @table_options
 @machine_options
 @options_of(Decoding)
-def compare(runs: tuple[Path, ...], scores: tuple[str, ...], **options: Any) -> None:
+def compare(runs: tuple[Path, ...], **options: Any) -> None:
     """The papers' tables for several runs, with intervals, and paired tests against the first.
 
     \b
     Example:
-      hetermpc compare hetermpc-runs/base hetermpc-runs/graph --out table.tex --out table.csv
+      hetermpc compare hetermpc-runs/base hetermpc-runs/graph --out table.tex --out figure.pdf
       hetermpc compare hetermpc-runs/* --grid --profile hetermpc
     """
-    print_result = table_printer(options, scores)
+    print_result = table_printer(options, [runs, options["graphs"]])
     split = chosen_split(runs, options)
     print_result(hetermpc.compare(runs, split, **typed(options)))
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @click.option("--graphs", type=PATH, default=DEFAULT_GRAPHS, show_default=True, help="A graph store.")
 @click.option("--runs", type=PATH, default="hetermpc-sweep", show_default=True, help="Folder of the runs.")
 @click.option(
@@ -119,20 +138,24 @@ def compare(runs: tuple[Path, ...], scores: tuple[str, ...], **options: Any) -> 
 @profile_option
 @columns_option
 @table_options
-@click.option("--preset", type=click.Choice(list(PRESETS)), help="A paper's hyperparameters.")
+@click.option("--preset", type=LiveChoice(PRESETS), help="A paper's hyperparameters.")
 @click.option("--config", type=PATH, help="Settings in YAML, JSON or TOML.")
 @options_of(Decoding, only=("beams", "max_new_tokens"))
 @options_of(TrainConfig, without=("max_disclosures",))
-def sweep(graphs: Path, runs: Path, scores: tuple[str, ...], **options: Any) -> None:
+def sweep(graphs: Path, runs: Path, **options: Any) -> None:
     """Train a run for each number of disclosures, and compare them. Run it again to resume.
 
     \b
     Example:
       hetermpc sweep --graphs aita-graphs --variant twin --out sweep.md
     """
+    from hetermpc.runtime.processes import is_leader
+
     decoding = typed({name: options.pop(name) for name in ("beams", "max_new_tokens")})
-    print_result = table_printer(options, scores)
-    print_result(hetermpc.sweep(graphs, runs, decoding=decoding, **typed(options)))
+    print_result = table_printer(options, [graphs, options["config"]])
+    result = hetermpc.sweep(graphs, runs, decoding=decoding, **typed(options))
+    if is_leader():
+        print_result(result)
 
 
 @click.command()
@@ -156,9 +179,9 @@ def probe(**options: Any) -> None:
 
     \b
     Example:
-      hetermpc probe --run chat-run --wrong parent --wrong persona
+      hetermpc probe --run chat-run --wrong parent --wrong persona --out probes.png
     """
-    print_result = table_printer(options)
+    print_result = table_printer(options, [options["run"], options["graphs"]])
     model = chosen_model(options)
     split = chosen_split([model], options)
     print_result(hetermpc.probe(model, split, **typed(options)))

@@ -8,8 +8,9 @@ import click
 import hetermpc
 from hetermpc.cli.evaluate import machine_options, runs_argument
 from hetermpc.cli.loading import chosen_split, graphs_option, split_option
-from hetermpc.cli.options import PATH, json_option, options_of, show, table_options, table_printer, typed
-from hetermpc.settings.decoding import Decoding
+from hetermpc.cli.options import PATH, json_option, options_of, rating_table_options, show, table_printer, typed
+from hetermpc.eval.rating_sheets import QUESTIONS
+from hetermpc.settings.decoding import ReadableDecoding
 
 
 @click.group()
@@ -28,14 +29,14 @@ def ratings() -> None:
 @click.option("--out", type=PATH, default="hetermpc-ratings", show_default=True, help="A new folder.")
 @click.option(
     "--kind",
-    type=click.Choice(["criteria", "ranking", "choice"]),
+    type=click.Choice(list(QUESTIONS)),
     help="What raters do.  [default: criteria, or ranking for perspective runs]",
 )
-@click.option("--examples", type=click.IntRange(1), default=100, show_default=True, help="How many to sample.")
+@click.option("--examples", type=click.IntRange(1), default=100, show_default=True, help="Responses of each run.")
 @graphs_option
 @split_option
 @machine_options
-@options_of(Decoding)
+@options_of(ReadableDecoding)
 @json_option
 def export_ratings(runs: tuple[Path, ...], out: Path, as_json: bool, **options: Any) -> None:
     """Write a sheet and a page for raters, and a key to keep from them.
@@ -51,7 +52,7 @@ def export_ratings(runs: tuple[Path, ...], out: Path, as_json: bool, **options: 
 @ratings.command("read")
 @click.argument("sheets", metavar="SHEET...", nargs=-1, required=True, type=PATH)
 @click.option("--key", type=PATH, default="hetermpc-ratings/key.json", show_default=True, help="The export's key.")
-@table_options
+@rating_table_options
 def read_ratings(sheets: tuple[Path, ...], key: Path, **options: Any) -> None:
     """The papers' table, with Cohen's and Fleiss' kappa, from one filled-in SHEET for each rater.
 
@@ -59,5 +60,5 @@ def read_ratings(sheets: tuple[Path, ...], key: Path, **options: Any) -> None:
     Example:
       hetermpc ratings read first.csv second.xlsx --key study/key.json --format latex
     """
-    print_result = table_printer(options)
+    print_result = table_printer(options, [sheets, key], of_ratings=True)
     print_result(hetermpc.read_ratings(sheets, key))

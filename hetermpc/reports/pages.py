@@ -2,7 +2,7 @@
 
 import base64
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,10 @@ from markupsafe import Markup
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.files import PathLike
-from hetermpc.data_loaders.io.writing import write_text
+from hetermpc.data_loaders.io.writing import check_output, write_text
 from hetermpc.graphs.export import write_graphml
 from hetermpc.reports.drawing import draw
+from hetermpc.reports.wording import chances, weighed_texts
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
@@ -27,9 +28,16 @@ _TEMPLATES = jinja2.Environment(
 
 
 def render(name: str, **values: Any) -> str:
-    script = (files(__package__) / "templates" / f"{name}.js").read_text(encoding="utf-8")
+    """The template `NAME.html`, with the script `NAME.js` if there is one."""
+    file = files(__package__) / "templates" / f"{name}.js"
+    script = file.read_text(encoding="utf-8") if file.is_file() else ""
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     return _TEMPLATES.get_template(f"{name}.html").render(script=Markup(script), digest=digest, **values)
+
+
+def check_page(path: PathLike, inputs: Iterable[object] = ()) -> Path:
+    """The place of a page, unless it holds anything but an earlier page of ours."""
+    return check_output(path, [".html"], inputs, marks=["default-src 'none'; style-src 'unsafe-inline'; script-src"])
 
 
 def save_study(study: Mapping[str, Any], html: PathLike | None, graphml: PathLike | None) -> None:
@@ -37,8 +45,25 @@ def save_study(study: Mapping[str, Any], html: PathLike | None, graphml: PathLik
     cases = study["authors"] if "authors" in study else [study["original"], *study["swapped"]]
     if html is not None:
         drawings = [case["graph"] and draw(case["graph"]) for case in cases]
-        write_text(Path(html), render("case_study", study=study, cases=cases, drawings=drawings))
+        page = render(
+            "case_study",
+            study=study,
+            cases=cases,
+            drawings=drawings,
+            most_relations=max((len(drawing.relations) for drawing in drawings if drawing), default=0),
+            chances=chances,
+            weighed_texts=weighed_texts,
+        )
+        write_text(check_page(html), page)
     if graphml is not None:
         if cases[0]["graph"] is None:
             raise InputError("This variant has no graph to save. `hetermpc inspect --graphml` saves a conversation's.")
         write_graphml(nx.node_link_graph(cases[0]["graph"], edges="edges"), graphml)
+
+
+def save_simulation(rows: Iterable[Mapping[str, Any]], path: PathLike) -> None:
+    """Write the rows that `simulate` returned as a page."""
+    conversations: dict[str, list[Mapping[str, Any]]] = {}
+    for row in rows:
+        conversations.setdefault(row["conversation_id"], []).append(row)
+    write_text(check_page(path), render("simulation", conversations=conversations))

@@ -47,11 +47,13 @@ def test_runs_from_different_graphs_are_not_compared_unasked(trained, backbones)
         hetermpc.compare({"a": trained, "b": stranger})
 
 
-def test_perplexities_over_other_tokens_get_no_test(trained, backbones, graphs):
+def test_perplexities_over_other_tokens_give_way_to_bits_per_byte(trained, backbones, graphs):
     runs = {"a": trained, "b": shaken_model(backbones["bart"], graphs, max_tokens=2)}
-    row = hetermpc.compare(runs, graphs["train"], resamples=20, max_new_tokens=2)["rows"][1]
-    assert row["perplexity"]["p"] is None
-    assert row["bleu1"]["p"] is not None
+    result = hetermpc.compare(runs, "train", scores="perplexity", resamples=20)
+    assert [list(row) for row in result["rows"]] == [["run", "bits_per_byte"]] * 2
+    assert result["rows"][1]["bits_per_byte"]["p"] is not None
+    assert "different tokens" in result["not_computed"]["perplexity"]
+    assert hetermpc.table(result, scores="perplexity").startswith("| Run | Bits per byte |")
 
 
 def test_the_sweep_trains_each_count_once(backbones, conflicts, tmp_path):
@@ -77,7 +79,7 @@ def test_probes_move_only_what_a_variant_reads(backbones, graphs):
         for variant in ("graph", "base")
     }
     assert rises["graph"] == {"persona": True, "author": True, "parent": True, "addressee": True}
-    assert rises["base"] == {"persona": False, "author": False, "parent": True, "addressee": True}
+    assert rises["base"] == {"persona": False, "history": False, "author": False, "parent": True, "addressee": True}
 
 
 def test_a_wrong_parent_equals_the_data_with_that_link(trained):
@@ -90,7 +92,7 @@ def test_a_wrong_parent_equals_the_data_with_that_link(trained):
 
 
 def test_the_true_author_is_ranked_by_likelihood_against_another(backbones, conflicts):
-    model = shaken_model(backbones["bart"], conflicts, variant="twin")
+    model = shaken_model(backbones["bart"], conflicts, variant="twin", max_judgements=0)
     split = conflicts["train"]
     split = replace(split, rows=split.rows[[name in ("a5", "a6") for name in split.column("speaker")]])
     examples = model.examples(split)

@@ -1,42 +1,23 @@
-"""The pages, driven in headless Chromium. Every rating here is made up by the test."""
+"""The pages, driven in headless Chromium."""
 
-import shutil
 from collections import Counter
+from itertools import combinations
 
 import networkx as nx
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect
 from support import run_json, shaken_model, thread, write_csv
 
 import hetermpc
+from hetermpc.reports.drawing import draw
+from hetermpc.reports.pages import save_simulation
+from hetermpc.reports.terminal import print_simulation
 
 HOSTILE = "</script><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\"> {{ 1 + 1 }}"
 LONG_THREAD = thread(
     *((f"m{n}", f"m{n // 2}" if n else "", f"<i>{n % 5}", HOSTILE if n == 37 else f"rain {n}") for n in range(40)),
     persona="liberal spectator",
 )
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
-    if not program:
-        pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test if the page asks for anything but itself, or logs an error."""
-    context, problems = browser.new_context(offline=True), []
-    page = context.new_page()
-    page.on("request", lambda request: request.url.startswith(("file:", "blob:")) or problems.append(request.url))
-    page.on("pageerror", lambda error: problems.append(error))
-    page.on("console", lambda message: problems.append(message.text))
-    yield page
-    context.close()
-    assert not problems
 
 
 def test_attention_is_labelled_and_adds_up_to_one_at_each_node(trained, tmp_path):
@@ -70,9 +51,9 @@ def test_the_case_study_of_a_long_hostile_thread(page, trained, tmp_path):
     study = run_json("case-study", file, "--run", trained.path, "--html", html, "--swap-persona", "expressor")
     page.goto(html.as_uri())
     assert page.title() == "Case study"
-    assert page.locator("#thread td.text").all_text_contents() == [row["text"] for row in LONG_THREAD[:-1]]
-    assert page.locator("#thread tr.unread").count() == 39 - len(study["context"])
-    assert page.locator("img, td i, script").count() == 1
+    assert page.locator("#thread .text").all_text_contents() == [row["text"] for row in LONG_THREAD]
+    assert page.locator("#thread .unread").count() == 39 - len(study["context"])
+    assert page.locator("img, #thread i, script").count() == 1
     assert page.locator(".card .text").all_text_contents() == [
         study["original"]["response"],
         study["swapped"][0]["response"],
@@ -96,23 +77,62 @@ def test_every_kind_of_run_has_a_page(backbones, graphs, conflicts, tmp_path, va
     assert ("<svg" in (tmp_path / "page.html").read_text()) == (variant in ("graph", "base"))
 
 
-@pytest.mark.parametrize("kind", ["criteria", "ranking", "choice"])
-def test_a_rater_fills_in_the_page_over_two_sittings(page, trained, tmp_path, kind):
-    rows = [row | {"text": HOSTILE} for row in LONG_THREAD[:6]]
-    result = hetermpc.export_ratings(trained, tmp_path, hetermpc.build_graphs(rows)["train"], kind=kind, examples=2)
-    page.goto((tmp_path / "for-raters/sheet.html").as_uri())
-    assert HOSTILE in page.locator(".card .text").all_text_contents()
-    for item in page.locator("article").all():
-        for index, question in enumerate(item.locator(".question").all()):
-            question.locator("input").first.check()
-            question.locator("input").nth(index if kind == "ranking" else 0).check()
-        if kind == "ranking":  # giving rank 1 again took it from the first
-            assert item.locator(":checked").count() == 2
-            item.locator("input").first.check()
-    page.reload()
-    assert page.locator("#progress").text_content() == f"{result['items']} of {result['items']} done"
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save answers").click()
-    download.value.save_as(tmp_path / "answers.csv")
-    assert hetermpc.read_ratings(tmp_path / "answers.csv", tmp_path / "key.json")["unanswered"] == 0
-    assert page.title() == "Rate responses"
+@pytest.fixture(scope="module")
+def study_page(trained, tmp_path_factory):
+    html = tmp_path_factory.mktemp("study") / "study.html"
+    rows = [row | {"text": f"{row['text']} {'soup and a blue desk ' * 3}today"} for row in LONG_THREAD[:12]]
+    hetermpc.case_study(trained, rows, html=html, swap_persona="expressor", max_new_tokens=3)
+    return html.as_uri()
+
+
+def boxes(locator):
+    return locator.evaluate_all("elements => elements.map(element => element.getBoundingClientRect().toJSON())")
+
+
+def test_on_a_phone_the_text_has_the_width_and_the_graph_is_not_shrunk(page, study_page):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(study_page)
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
+    assert min(box["width"] for box in boxes(page.locator("#thread .text"))) > 300
+    assert min(box["height"] for box in boxes(page.locator(".node text:visible"))) > 10
+    (response,) = boxes(page.locator(".node.response:visible rect"))
+    assert 0 < response["left"] < response["right"] < 390
+    weights = page.locator(".weights b:visible").all_text_contents()
+    assert weights == sorted(page.locator(".edge text:visible").all_text_contents(), reverse=True)
+
+
+def test_no_weight_covers_another(page, study_page):
+    page.goto(study_page)
+    for node in page.locator(".node:visible").all():
+        node.focus()
+        labels = boxes(page.locator(".edge text:visible"))
+        assert len(labels) == page.locator(".weights li:visible").count()
+        for first, second in combinations(labels, 2):
+            beside = first["right"] <= second["left"] or second["right"] <= first["left"]
+            assert beside or first["bottom"] <= second["top"] or second["bottom"] <= first["top"]
+
+
+def test_after_back_the_graph_is_the_chosen_responses(page, study_page, tmp_path):
+    (tmp_path / "other.html").write_text("<title>other</title>")
+    page.goto(study_page)
+    page.locator(".card").last.click()
+    page.goto((tmp_path / "other.html").as_uri())
+    page.go_back()
+    expect(page.locator(".card:has(:checked) b")).to_have_text("liberal expressor")
+    expect(page.locator(".graph:visible")).to_contain_text("liberal expressor")
+
+
+def test_a_users_own_relation_and_type_of_node_are_drawn():
+    nodes = [{"id": "u", "type": "utterance", "label": "rain"}, {"id": "t", "type": "topic", "label": "weather"}]
+    drawing = draw({"nodes": nodes, "edges": [{"source": "t", "target": "u", "relation": "about", "attention": 1.0}]})
+    assert list(drawing.headings) == ["utterances", "topics"]
+    assert [(relation.name, relation.mean) for relation in drawing.relations] == [("about", 1)]
+
+
+def test_a_simulation_marks_just_its_generated_messages(page, tmp_path, capsys):
+    rows = [row | {"generated": row["id"] == "m37"} for row in LONG_THREAD[36:38]]
+    save_simulation(rows, tmp_path / "page.html")
+    page.goto((tmp_path / "page.html").as_uri())
+    assert page.locator(".message:has(.mark) .text").all_text_contents() == [HOSTILE]
+    print_simulation(rows)
+    assert ["(generated" in line for line in capsys.readouterr().out.splitlines()] == [False, False, True]

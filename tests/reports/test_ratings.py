@@ -133,3 +133,27 @@ def test_ranking_and_choice_are_unshuffled_by_the_key(backbones, conflicts, tmp_
         row |= {"more_fluent": "ab"[sources.index("twin")], "more_relevant": "AB"[sources.index("human")]}
     (found,) = hetermpc.read_ratings(write_csv(tmp_path / "b.csv", rows), tmp_path / "c/key.json")["rows"]
     assert (found["more_fluent"], found["more_relevant"]) == (1, 0)
+
+
+@pytest.mark.parametrize("kind", ["ranking", "choice"])
+def test_no_real_response_stands_anywhere_else_on_the_sheet(trained, tmp_path, kind):
+    numbered = [row | {"text": f"<message {number}>"} for number, row in enumerate(chat_rows(40, longest=14))]
+    split = hetermpc.build_graphs(numbered, keep_names=True)["train"]
+    rows, key = export({"first": trained, "second": trained}, tmp_path, split, kind=kind)
+    sheet = "\n".join(cell for row in rows for cell in row.values())
+    for row in rows:
+        for letter, source in zip("abc", key[row["item"]]["sources"], strict=False):
+            assert source in ("first", "second") or sheet.count(row[f"response_{letter}"]) == 1
+    systems = [item["system"] for item in key.values()]
+    assert 10 < systems.count("second") <= systems.count("first") <= systems.count("second") + 1
+
+
+def test_the_table_replaces_no_sheet_and_only_an_earlier_table(criteria, tmp_path):
+    sheet, other = write_csv(tmp_path / "r.csv", criteria), write_csv(tmp_path / "other.csv", criteria)
+    content = sheet.read_bytes()
+    command = ["ratings", "read", sheet, "--key", tmp_path / "key.json", "--out"]
+    assert "is an input" in run(*command, sheet, status=1).stderr
+    assert "another kind" in run(*command, other, status=1).stderr
+    assert sheet.read_bytes() == other.read_bytes() == content
+    for name in ("table.csv", "table.csv", "table.md", "table.md"):
+        run(*command, tmp_path / name)
