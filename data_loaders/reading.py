@@ -20,6 +20,7 @@ class Reading:
     columns: Mapping[str, str] = field(default_factory=dict)  # our name for a column -> the user's
     subreddits: frozenset[str] = frozenset()  # in lower case; empty keeps all
     settings: Mapping[str, Any] = field(default_factory=dict)  # every setting of the build, by name
+    formats: Mapping[str, str | None] = field(default_factory=dict)  # of the files already looked at, by path
     linker: Linker = rule_parents
     vocabulary: Vocabulary = field(default_factory=lambda: STANDARD_VOCABULARY)
     tally: Tally = field(default_factory=Tally)

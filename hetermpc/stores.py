@@ -88,6 +88,7 @@ def build_graphs(
     if carried.is_whole_input:
         config = _as_stored(config, carried, has_task="task" in settings)
     reading = Reading(config.format, column_mapping(column), subreddit_names(subreddit), asdict(config))
+    reading.formats = sources.formats
     _report_passed_over(sources, reading)
     opted_out = OptOuts([*listed, *typed], reading.aliases)
     if learn_links is not None:

@@ -125,7 +125,8 @@ def _format_of(table: Table, reading: Reading) -> str:
     preview = Preview(table, reading.columns)
     if any(preview.has_fields(column_name(reading.columns[ours])) for ours in _PLAIN_COLUMNS & reading.columns.keys()):
         return DEFAULT_FORMAT
-    return recognised_format(preview) or DEFAULT_FORMAT
+    known = reading.formats.get(str(table)) if isinstance(table, File) else None
+    return known or recognised_format(preview) or DEFAULT_FORMAT
 
 
 def _is_slides(preview: Preview) -> bool:

@@ -23,6 +23,7 @@ class Sources:
     tables: dict[str | None, list[Table]] = field(default_factory=lambda: {None: [], "valid": [], "test": []})
     speakers: Table = None
     histories: list[Table] = field(default_factory=list)
+    formats: dict[str, str | None] = field(default_factory=dict)  # of the files already looked at, by path
     companions: list[File] = field(default_factory=list)  # passed over: exports' attachments and lists
     unknown: list[File] = field(default_factory=list)  # passed over: of no format
 
@@ -58,6 +59,7 @@ def sort_sources(
                 sources.tables[split].append(table)
                 continue
             contents = contents_of(table, author_files, format, columns)
+            sources.formats |= {str(file): contents.formats.get(parts) for parts, file in contents.files.items()}
             sources.companions += contents.companions
             sources.unknown += [file for file in contents.unknown if _real(file) not in described]
             for file, named_split in _files_with_splits(contents, has_test=test is not None):

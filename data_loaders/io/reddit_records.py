@@ -6,10 +6,11 @@ import sys
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
+from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.archives import File
 from hetermpc.data_loaders.io.files import read_json_records
 from hetermpc.data_loaders.io.headers import Columns, column_name, require
-from hetermpc.data_loaders.io.rows import Row, Table, cell_text, container_of, optional_text, read_rows
+from hetermpc.data_loaders.io.rows import NotTextError, Row, Table, cell_text, container_of, optional_text, read_rows
 from hetermpc.data_loaders.io.times import LAST_SECOND, parse_time
 from hetermpc.data_loaders.records import DELETED, Tally
 
@@ -98,12 +99,19 @@ def _unwrapped(record: Row, place: str, tally: Tally | None) -> Iterator[tuple[s
         elif "children" in node and "id" not in node:
             waiting.append(node["children"])
         else:
-            yield f"{place}, id {cell_text(node.get('id'))[:20] or 'missing'}", node
+            yield f"{place}, id {node.get('id')!r:.20}", node
             waiting += [node.get("replies"), node.get("comments")]
 
 
 def reddit_record(row: Mapping[str, Any], place: str) -> RedditRecord:
     """Read a row as a post if it has a title and nothing that only a comment has."""
+    try:
+        return _record(row, place)
+    except NotTextError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _record(row: Mapping[str, Any], place: str) -> RedditRecord:
     own_id = _first(row, ("comment_id", "id"))
     parent = optional_text(row.get("parent_id"))
     has_title = any(name in row for name in TITLE_COLUMNS)
@@ -187,6 +195,6 @@ def _base_36(number: int) -> str:
 
 def _timestamp(row: Mapping[str, Any], place: str) -> float | None:
     seconds = row.get("created_utc")
-    if type(seconds) in (int, float) and 0 < seconds < LAST_SECOND:  # type: ignore[operator]
-        return float(seconds)  # type: ignore[arg-type]
+    if isinstance(seconds, int | float) and 0 < seconds < LAST_SECOND:
+        return float(seconds)
     return parse_time(_first(row, _TIME_COLUMNS), place)
