@@ -3,7 +3,7 @@
 import generated
 import pytest
 import quality
-from support import SMALL, records_read
+from support import SMALL, chat_rows, records_read
 
 import hetermpc
 
@@ -15,23 +15,16 @@ def test_generated_dumps_have_their_shape(tmp_path, shape, depth):
     assert max(message["depth"] for message in hetermpc.inspect(store, "0")["messages"]) == depth
 
 
-def test_the_quality_page_reports_what_its_jobs_measured(backbones, tmp_path, monkeypatch):
-    train = hetermpc.train
-    monkeypatch.setattr(
-        hetermpc, "train", lambda *places, **own: train(*places, backbone=backbones["bart"], **SMALL | own)
-    )
-    graphs = hetermpc.build_graphs(generated.chat_rows(160, 4), tmp_path / "graphs")
-    study = quality.Study(tmp_path, tmp_path, minutes=0)
-    assert quality.sections(study)["equal_time"] == "Not measured yet.\n"
-    for job in (quality.FIRST_FLAT, quality.FIRST_GRAPH, "probes", "guidance", "graph", "no graph layers", "no bias"):
-        study.do(job)
-    page = quality.sections(study)
-    flat, graph = (
-        hetermpc.load(tmp_path / job, "cpu", "float32").perplexity(graphs["test"])
-        for job in (quality.FIRST_FLAT, quality.FIRST_GRAPH)
-    )
-    assert f"| {graph:.2f} [" in page["equal_time"]
-    assert f"| {100 * graph / flat:.2f} [" in page["equal_time"]
-    assert "The graph layers" in page["ablations"]
-    assert "| history |" in page["probes"]
-    assert "| recommended" in page["decoding"]
+def test_the_quality_tables_report_what_their_runs_measured(backbones, tmp_path):
+    graphs = hetermpc.build_graphs(chat_rows(40), tmp_path / "irc")
+    settings = SMALL | {"backbone": backbones["llama"], "max_examples": 16}
+    variants = {"irc-0-flat": quality.FLAT, "irc-0-graph": {"lr": 0.01}}
+    study = quality.Study(tmp_path, {name: quality.Job("irc", settings | own) for name, own in variants.items()})
+    assert not any(study.tables().values())
+    for name in variants:
+        study.run(name)
+    flat, graph = (hetermpc.load(tmp_path / name, "cpu", "float32").perplexity(graphs["test"]) for name in variants)
+    first, second = study.tables()["The graph against flat text"]
+    assert flat != pytest.approx(graph, rel=0.01)
+    assert first["perplexity"]["value"] == pytest.approx(flat, rel=1e-4)
+    assert second["% of first"]["value"] == pytest.approx(100 * graph / flat, rel=1e-4)

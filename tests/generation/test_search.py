@@ -6,7 +6,7 @@ import torch
 import transformers
 from support import every_design, every_family, shaken_model
 
-from hetermpc.generation.sampling import sample, sampling_weights
+from hetermpc.generation.sampling import sample, sampling_draws, sampling_weights
 from hetermpc.settings.decoding import Decoding
 from hetermpc.settings.training import TrainConfig
 from hetermpc.training.run import new_model
@@ -129,3 +129,13 @@ def test_no_run_is_copied_from_a_responses_own_context(backbones, graphs, search
 
     assert copied(0)
     assert not copied(2)
+
+
+def test_typed_conversations_do_not_share_their_draws(graphs):
+
+    (example,) = graphs["train"].examples([0])
+    other_text = replace(example, context=(replace(example.context[0], text="something else"), *example.context[1:]))
+    swapped = example.with_persona(example.response.speaker, None)
+    draws = sampling_draws([example, other_text, swapped], Decoding(top_k=5))
+    assert draws[0, 0] != draws[1, 0]
+    assert torch.equal(draws[0], draws[2])
