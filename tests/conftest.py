@@ -46,3 +46,11 @@ def graphs(tmp_path_factory):
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory, backbones, graphs):
     return hetermpc.train(graphs, tmp_path_factory.mktemp("run"), backbone=backbones["bart"], epochs=2, **SMALL)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def tiny_vocabularies():
+    """The tiny tokenizers know a few dozen words, which `train` would refuse on any real text."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("hetermpc.models.coverage.MOST_UNKNOWN", 1.0)
+        yield

@@ -9,7 +9,7 @@ import transformers
 from torch import Tensor, nn
 from transformers.initialization import no_init_weights
 
-from hetermpc.backbones.pretrained import loading
+from hetermpc.backbones.pretrained import loading, refuse_random_weights
 from hetermpc.causal.attention import ATTENTION_NAME, KeyCache, PassState, forest_attention
 from hetermpc.causal.forest import Forest
 from hetermpc.causal.passes import Columns
@@ -45,10 +45,14 @@ def load_pretrained(name: str, dtype: torch.dtype) -> Any:
     """Straight into `dtype`, so that a large model is never held in float32 as well."""
     with loading(name):
         model, report = transformers.AutoModelForCausalLM.from_pretrained(
-            name, dtype=dtype, use_safetensors=True, trust_remote_code=False, output_loading_info=True
+            name,
+            dtype=dtype,
+            use_safetensors=True,
+            trust_remote_code=False,
+            output_loading_info=True,
+            ignore_mismatched_sizes=True,
         )
-    if missing := sorted(report["missing_keys"]):
-        raise InputError(f"{name}: the checkpoint lacks {missing[0]}, which would be random. Choose a whole model.")
+    refuse_random_weights(name, report)
     if not model.is_backend_compatible():
         raise InputError(f"{name}: its attention cannot be replaced. Choose a model such as {_SUPPORTED}.")
     return model

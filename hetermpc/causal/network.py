@@ -92,6 +92,7 @@ class CausalNetwork(Responder):
             end=self.end_token,
             message_tokens=min(config.max_input_tokens, longest // 2) if is_situation else config.max_tokens,
             response_tokens=config.max_tokens,
+            history_tokens=config.history_tokens,
             longest=longest,
             as_graph=self.as_graph,
             personas=self.personas_in,

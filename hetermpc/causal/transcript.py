@@ -17,7 +17,9 @@ from hetermpc.causal.segments import Segment
 from hetermpc.data_loaders.personas import Persona
 from hetermpc.graphs.examples import Example, Turn
 from hetermpc.graphs.schema import DISCLOSURE, PERSONA, UTTERANCE
+from hetermpc.models.persona_words import in_words
 
+_HISTORY = "{} (elsewhere):"
 _MARKUP_TOKENS = 32  # a header or a label, at most
 
 
@@ -30,7 +32,8 @@ class Style:
     start: int
     end: int  # of a line
     message_tokens: int
-    response_tokens: int  # also of each line of notes
+    response_tokens: int  # also of a persona, a disclosure or a judgement
+    history_tokens: int
     longest: int  # transcript, without its response
     as_graph: Callable[[Example], Example | None]
     personas: str | None  # where they stand: in "notes", in "headers" or nowhere
@@ -87,7 +90,7 @@ class Transcript:
     def _name(self, person: str, persona: Persona | None, space: str = "") -> Tokens:
         tokens = self._markup(space + self._tag(person))
         if persona and self.style.personas == "headers":
-            words = self.style.tokenize(persona.laconic(), self.style.response_tokens)
+            words = self.style.tokenize(in_words(persona), self.style.response_tokens)
             tokens += self._markup(",") + words + self._markup(",")
         return tokens
 
@@ -100,15 +103,16 @@ class Transcript:
 
     def _persona_lines(self, person: str, persona: Persona | None) -> Iterator[tuple[Hashable, str, str]]:
         if persona and self.style.personas == "notes":
-            attributes = [f"{name.replace('_', ' ')}: {value}" for name, value in persona.attributes]
-            yield (PERSONA, person, persona), "About {}:", "; ".join(filter(None, [*attributes, persona.text]))
+            yield (PERSONA, person, persona), "About {}:", in_words(persona)
 
     def _add_lines(self, person: str, lines: list[tuple[Hashable, str, str]]) -> None:
         tokens: Tokens = ()
         spans = []
         for node, label, text in lines:
             if node not in self.written:
-                words = self.style.tokenize(text, self.style.response_tokens)
+                words = self.style.tokenize(
+                    text, self.style.history_tokens if label == _HISTORY else self.style.response_tokens
+                )
                 line = (*self._markup(label.format(self._tag(person))), *words, self.style.end)
                 tokens += line
                 spans.append((node, len(line)))
@@ -129,7 +133,7 @@ def _past_lines(example: Example) -> Iterator[tuple[Hashable, str, str]]:
     """(graph node, label, text) of each line. The best come last, nearest to the response."""
     speaker = example.response.speaker
     for text in reversed(example.history):
-        yield (DISCLOSURE, speaker, text), "{} (elsewhere):", text
+        yield (DISCLOSURE, speaker, text), _HISTORY, text
     for text in reversed(example.disclosures):
         yield (DISCLOSURE, speaker, text), "{} (in private):", text
     for judgement in reversed(example.judgements):

@@ -133,7 +133,7 @@ class Responder(nn.Module, ABC):
 
     def unknown_share(self, texts: Sequence[str]) -> float:
         """The share of these texts' characters that the tokenizer has no token for."""
-        return 0.0
+        return self.tokenizer.unknown_share(texts)
 
     def named_rows(self) -> dict[str, Sequence[Hashable]]:
         """For each of `weights()` with a row for each persona or author: what each of its rows stands for."""

@@ -5,7 +5,6 @@ Their runs hold the adapter, if any, and name the backbone without copying it.
 
 import re
 from collections.abc import Mapping
-from datetime import date
 from pathlib import Path
 from typing import Any, Self
 
@@ -27,15 +26,15 @@ AITA_INSTRUCTION = (
 INSTRUCTION = "Write the comment that this user would leave on this post. Open with their verdict, one of: {}."
 _LORA_RANK = 64  # the paper's
 _ANSWER = "THE-ANSWER-GOES-HERE"
-_FIXED_DAY = date(2024, 1, 1)  # for templates that print the date, whose prompts would otherwise change every day
+# For templates that print the date, whose prompts would otherwise change every day.
+_FIXED_DATE = "{% macro strftime_now(format) %}1 January 2024{% endmacro %}"
 
 
 def _conversation(pretrained: Any, request: str) -> tuple[str, str]:
     """The template's text before an answer and after it. A finished turn has no opening for thoughts."""
     turns = [{"role": "user", "content": request}, {"role": "assistant", "content": _ANSWER}]
-    text = pretrained.apply_chat_template(
-        turns, tokenize=False, enable_thinking=False, strftime_now=_FIXED_DAY.strftime
-    )
+    template = _FIXED_DATE + pretrained.get_chat_template()
+    text = pretrained.apply_chat_template(turns, chat_template=template, tokenize=False, enable_thinking=False)
     before, _, after = text.rpartition(_ANSWER)
     return before.rstrip(" "), after
 

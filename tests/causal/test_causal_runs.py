@@ -75,7 +75,8 @@ def test_whom_to_answer_does_not_see_the_link(backbones, graphs):
 
 
 TEMPLATE = (
-    "<s> today {{ strftime_now('%Y') }} {% for turn in messages %}<{{ turn.role }}> {{ turn.content }} <stop> {% endfor %}"
+    "<s> today {{ strftime_now('%Y') }} "
+    "{% for turn in messages %}<{{ turn.role }}> {{ turn.content }} <stop> {% endfor %}"
     "{% if add_generation_prompt %}<assistant> {% if enable_thinking is not false %}maybe{% endif %}{% endif %}"
 )
 
@@ -105,8 +106,9 @@ def test_a_chat_prompt_is_the_templates_without_thinking_or_todays_date(chat_mod
     model, tokenizer = chat_model
     (example,) = model.examples(conflicts["train"], [0])
     turns = [{"role": "user", "content": model.network.request(example)}]
+    dated = TEMPLATE.replace("{{ strftime_now('%Y') }}", "1 January 2024")
     expected = tokenizer.apply_chat_template(
-        turns, add_generation_prompt=True, enable_thinking=False, strftime_now=lambda _: "2024"
+        turns, chat_template=dated, add_generation_prompt=True, enable_thinking=False
     )
     assert list(model.network.transcript(example)[0].tokens) == expected["input_ids"]
 
