@@ -66,15 +66,14 @@ def _name(line: str) -> str:
 
 
 def _speakers(lines: Sequence[str]) -> set[str]:
-    """A sentence can hold a colon too. What stands before it is a speaker if it recurs, or is written as names are."""
-    speakers = set()
-    for name, count in Counter(map(_name, lines)).items():
-        words = name.split()
-        if 0 < len(words) <= _LONGEST_NAME and not _LABEL.fullmatch(name):
-            is_capitalised = not words[0][0].islower() and not words[-1][0].islower()
-            if len(words) == 1 or is_capitalised or (count > 1 and len(words) == 2):
-                speakers.add(name)
-    return speakers
+    """A sentence can hold a colon too. What stands before it is a speaker if it is written as the others are."""
+    counts = Counter(map(_name, lines))
+    names = {name for name in counts if 0 < len(name.split()) <= _LONGEST_NAME and not _LABEL.fullmatch(name)}
+    capitalised = {name for name in names if not name[0].islower() and not name.split()[-1][0].islower()}
+    uses_capitals = sum(counts[name] for name in capitalised) > 3 * sum(counts[name] for name in names - capitalised)
+    recurring = {name for name in names if counts[name] > 1 and len(name.split()) <= 2}
+    nicknames = set() if uses_capitals else {name for name in names if " " not in name}
+    return capitalised | recurring | nicknames
 
 
 def _parts(file: File, lines: Sequence[str], speakers: set[str], reading: Reading) -> Iterator[list[Message]]:

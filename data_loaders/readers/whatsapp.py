@@ -58,7 +58,8 @@ _MEMBERS = re.compile(r"(.{1,100}?) (?:(?:added|removed) (.{1,2000})|left|joined
 _EDITED = re.compile(r" <[^<>\n]{4,30}(?:edited|bearbeitet|edit[óa]|modifi|bewerkt)[^<>\n]{0,20}>$")
 _ATTACHED = re.compile(r"(?:[A-Z]{3,5}-\d{8}-WA\d+\.\w* \(.{1,40}\)|.{1,200}\.\w{2,5} \(file attached\))(?:\n|$)")
 _OMITTED = re.compile(
-    r"<[^<>\n=/@]{1,30} [^<>\n=/@]{1,30}>|<[^\0-~]{2,20}>|<attached: .{1,200}>|null|POLL:\n[\s\S]*"
+    r"<[^<>\n]{0,40}?(?i:m[eéí]d[iy]|omitted|[^\0-~])[^<>\n]{0,40}>"  # `<Media omitted>` in any language
+    r"|<attached: .{1,200}>|null|POLL:\n[\s\S]*"
     r"|(?:image|video|audio|sticker|GIF|Contact card|.{0,200}document) omitted|(?:live )?location(?: shared|: http\S+)"
     r"|Missed (?:group )?(?:voice|video) call|Waiting for this message.{0,40}"
 )
@@ -177,7 +178,8 @@ def _skip_notice(text: str, reading: Reading) -> None:
     reading.tally.skipped["attachment without text" if is_attachment else "system line"] += 1
     if members := _MEMBERS.fullmatch(text):
         for name in (members[1], *re.split(", and |, | and ", members[2] or "")):
-            if (name := cell_text(name.strip("~ ."))).lower() not in ("", "you"):
+            name = cell_text(name.strip("~ ."))
+            if name not in ("", "You") and not name[0].islower():
                 reading.aliases.setdefault(name, set())
 
 
