@@ -19,8 +19,9 @@ AUTHOR_COLUMNS = ("author", "author_name", "speaker")
 TEXT_COLUMNS = ("body", "text", "comment_body")
 TITLE_COLUMNS = ("title", "situation", "post_title")
 ID_COLUMNS = ("id", "comment_id", "post_id", "submission_id")
-_POST_TEXT_COLUMNS = ("selftext", "fulltext", "body")
-_POST_COLUMNS = ("link_id", "post_id", "submission_id", "submission")
+_ANY_TITLE_COLUMNS = (*TITLE_COLUMNS, "link_title")
+_POST_TEXT_COLUMNS = ("selftext", "fulltext", "body", "text")
+_POST_COLUMNS = ("post_id", "submission_id", "submission")
 _TIME_COLUMNS = ("created_utc", "timestamp", "created")
 
 REMOVED = "[removed]"
@@ -70,7 +71,7 @@ def reddit_rows(
             return
         # Reddit's own field names need no tidying, and a dump has some 50 of them in each record.
         for row_place, row in _unwrapped(record, place, tally) if is_nested(record) else [(place, record)]:
-            if not all(any(name in row for name in names) for names in required):
+            if any(map(row.keys().isdisjoint, required)):
                 require(required, row, row_place)
             yield row_place, row
 
@@ -113,33 +114,33 @@ def reddit_record(row: Mapping[str, Any], place: str) -> RedditRecord:
 
 def _record(row: Mapping[str, Any], place: str) -> RedditRecord:
     own_id = _first(row, ("comment_id", "id"))
-    parent = optional_text(row.get("parent_id"))
-    has_title = any(name in row for name in TITLE_COLUMNS)
-    is_post = has_title and not parent and not _first(row, ("comment_id", "link_id"))
-    if is_post and not _first(row, TITLE_COLUMNS) and own_id and _first(row, _POST_COLUMNS) not in ("", own_id):
-        is_post = False  # a table of both kinds leaves a comment's title empty
-    post = bare_id(_first(row, _POST_COLUMNS))
-    if is_post:
-        post = post or bare_id(own_id)
-    elif not post and not parent.startswith("t1_"):
-        post = bare_id(parent)  # Plepi et al. give only the parent, which is the post
-    if _is_in_base_10(row.get("parent_id"), row):
-        parent = _base_36(int(parent.partition(".")[0]))
-    if _is_in_base_10(row.get("link_id"), row):
-        post = _base_36(int(post.partition(".")[0]))
+    post = _reference(row.get("link_id"), row) or _first(row, _POST_COLUMNS)
+    parent = _reference(row.get("parent_id"), row)
+    is_post = not parent and _is_post(row, own_id, post)
+    if not post and not parent.startswith("t1_"):
+        post = own_id if is_post else parent  # Plepi et al. give only a comment's parent, which is the post
+    post = bare_id(post)
     answers_post = parent in ("", post) or parent.startswith("t3_")
     author = _first(row, AUTHOR_COLUMNS)
-    title = reddit_text(_first(row, (*TITLE_COLUMNS, "link_title")))
+    title = _first(row, _ANY_TITLE_COLUMNS)
+    title = title and reddit_text(title)
     return RedditRecord(
-        is_post=is_post,
-        id=post if is_post else bare_id(own_id),
-        post=post,
-        parent=None if answers_post else bare_id(parent),
-        author="[deleted]" if author == "None" else sys.intern(author),  # PRAW's author of a deleted account, as text
-        title="" if title == REMOVED else title,
-        text=reddit_text(_first(row, (*_POST_TEXT_COLUMNS, "text") if is_post else TEXT_COLUMNS)),
-        timestamp=_timestamp(row, place),
+        is_post,
+        post if is_post else bare_id(own_id),
+        post,
+        None if answers_post else bare_id(parent),
+        "[deleted]" if author == "None" else sys.intern(author),  # PRAW's author of a deleted account, as text
+        "" if title == REMOVED else title,
+        reddit_text(_first(row, _POST_TEXT_COLUMNS if is_post else TEXT_COLUMNS)),
+        _timestamp(row, place),
     )
+
+
+def _is_post(row: Mapping[str, Any], own_id: str, post: str) -> bool:
+    """A table of comments may repeat the post's title on each row, and a table of both kinds leaves theirs empty."""
+    if row.keys().isdisjoint(TITLE_COLUMNS) or _first(row, ("comment_id", "link_id")):
+        return False
+    return bool(_first(row, TITLE_COLUMNS)) or not own_id or bare_id(post) in ("", bare_id(own_id))
 
 
 def reddit_text(text: str) -> str:
@@ -147,7 +148,7 @@ def reddit_text(text: str) -> str:
 
     Reddit escapes `&`, `<` and `>` in Markdown that may hold entities of its own, which stay as they are in code.
     """
-    if (text.startswith("[") and _REMOVED.fullmatch(text)) or _OVERWRITTEN in text[-150:]:
+    if (text.startswith("[") and _REMOVED.fullmatch(text)) or text.find(_OVERWRITTEN, -150) >= 0:
         return REMOVED
     if "&" not in text:
         return text
@@ -175,14 +176,16 @@ def _first(row: Mapping[str, Any], names: tuple[str, ...]) -> str:
     return ""
 
 
-def _is_in_base_10(reference: object, row: Mapping[str, Any]) -> bool:
-    """Pushshift's API gives references as numbers. A table that numbers its own rows means something else by them."""
-    if reference is None or (isinstance(reference, str) and not reference[:1].isdigit()):
-        return False
-    own_id, digits = row.get("comment_id", row.get("id")), cell_text(reference).removesuffix(".0")
+def _reference(cell: object, row: Mapping[str, Any]) -> str:
+    """Pushshift's API gives references in base 10. A table that numbers its own rows means its own numbers."""
+    if isinstance(cell, str) and cell.startswith(("t1_", "t3_")):
+        return cell.rstrip()
+    text = optional_text(cell)
+    own_id, digits = row.get("comment_id", row.get("id")), text.removesuffix(".0")
     if not isinstance(own_id, str) or not (digits.isascii() and digits.isdigit()) or len(digits) > 20:
-        return False
-    return not isinstance(reference, str) or len(digits) > _LONGEST_ID >= len(bare_id(own_id))
+        return text
+    is_in_base_10 = not isinstance(cell, str) or len(digits) > _LONGEST_ID >= len(bare_id(own_id))
+    return _base_36(int(digits)) if is_in_base_10 else digits
 
 
 def _base_36(number: int) -> str:
