@@ -78,7 +78,9 @@ register_variant(
     tasks=["perspective"],
     defaults={"backbone": "openai-community/gpt2"},
 )
-register_variant("prompt", "hetermpc.variants.chat:Prompted", tasks=["perspective"], defaults=_CHAT_DEFAULTS)
+register_variant(
+    "prompt", "hetermpc.variants.chat:Prompted", tasks=["perspective"], defaults=_CHAT_DEFAULTS | {"verdict_head": False}
+)
 register_variant(
     "lora",
     "hetermpc.variants.chat:Lora",
