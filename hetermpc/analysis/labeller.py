@@ -8,11 +8,13 @@ import torch
 from hetermpc.data_loaders.personas import BEHAVIORS
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.typed import typed_situation
+from hetermpc.inference.likelihood import summed_losses
 from hetermpc.models.batch import Inputs
 from hetermpc.models.network import Network
 from hetermpc.models.persona_index import PersonaIndex
 from hetermpc.models.responder import KnownSpeakers
 from hetermpc.runtime.devices import Hardware
+from hetermpc.settings.asking import EXCERPT_PARTS
 from hetermpc.settings.training import TrainConfig
 
 # In the order of BEHAVIORS.
@@ -25,6 +27,14 @@ OPTIONS = {
 QUESTION = f"What kind of social media user are they? OPTIONS: {' '.join(map(' '.join, OPTIONS.items()))}"
 _AT_ONCE = 16
 _MESSAGE_TOKENS = 64
+
+
+def stable_choice(scores: np.ndarray) -> int | None:
+    """The column of [messages, labels] scores that wins in each of four disjoint runs of messages, if one does."""
+    if len(scores) < EXCERPT_PARTS:
+        return None
+    winners = {int(part.mean(0).argmax()) for part in np.array_split(scores, EXCERPT_PARTS)}
+    return winners.pop() if len(winners) == 1 else None
 
 
 class _Prompts(Network):
@@ -45,25 +55,29 @@ class Labeller:
         network = _Prompts.start(TrainConfig(backbone=name), KnownSpeakers(PersonaIndex.of([])))
         self.network = network.to(self.hardware.device).eval()
         self.labels = [(*network.tokenize(letter), network.end_token) for letter in OPTIONS]
-        self.prior = self._scores(typical)
+        self.prior = self._scores(typical).mean(0)
 
-    def label(self, messages: Sequence[str]) -> tuple[str, float]:
-        """The likeliest label, and its share among the four."""
-        chances = torch.from_numpy(self._scores(messages) - self.prior).softmax(0)
-        return list(BEHAVIORS)[int(chances.argmax())], float(chances.max())
+    def label(self, messages: Sequence[str]) -> tuple[str, float] | None:
+        """The likeliest label and its share among the four, or None unless it holds in disjoint excerpts."""
+        scores = self._scores(list(dict.fromkeys(messages))) - self.prior
+        best = stable_choice(scores)
+        if best is None:
+            return None
+        return list(BEHAVIORS)[best], float(torch.from_numpy(scores.mean(0)).softmax(0)[best])
 
     def _scores(self, messages: Sequence[str]) -> np.ndarray:
-        """Each label's mean log-likelihood."""
-        losses = np.zeros(len(self.labels))
+        """[messages, labels] log-likelihoods."""
+        scores = []
         for start in range(0, len(messages), _AT_ONCE):
             prompts = [
                 typed_situation(self._prompt(text), "", (), keep_names=True)
                 for text in messages[start : start + _AT_ONCE]
             ]
             with torch.no_grad(), self.hardware.autocast():
-                read = self.network.read(prompts, self.hardware)
-                losses += [read.token_losses([label] * len(prompts)).sum().item() for label in self.labels]
-        return -losses / len(messages)
+                encoded = self.network.read(prompts, self.hardware)
+                losses = [summed_losses(encoded, [label] * len(prompts)) for label in self.labels]
+            scores.append(-np.column_stack(losses))
+        return np.concatenate(scores)
 
     def _prompt(self, message: str) -> str:
         """The message stands on one line, in quotes that it cannot close."""

@@ -7,12 +7,13 @@ from typing import Any
 import click
 
 from hetermpc import __version__
+from hetermpc.cli.asking import embed, respond, simulate
 from hetermpc.cli.build_graphs import build_graphs
 from hetermpc.cli.case_study import case_study
 from hetermpc.cli.evaluate import compare, evaluate, probe, score, sweep
 from hetermpc.cli.generate import generate
 from hetermpc.cli.inspect import annotate, inspect
-from hetermpc.cli.perspective import perspective
+from hetermpc.cli.perspective import cross_validate, perspective, verdicts
 from hetermpc.cli.ratings import ratings
 from hetermpc.cli.train import train
 from hetermpc.data_loaders.errors import InputError
@@ -44,8 +45,8 @@ class _Commands(click.Group):
     cls=_Commands,
     commands=[
         *(build_graphs, inspect, annotate, train),
-        *(generate, case_study, perspective),
-        *(evaluate, score, compare, sweep, probe, ratings),
+        *(respond, case_study, simulate, perspective, verdicts, generate, embed),
+        *(evaluate, score, compare, sweep, cross_validate, probe, ratings),
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )

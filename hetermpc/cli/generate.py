@@ -9,8 +9,7 @@ import click
 
 from hetermpc.cli.loading import chosen_model, chosen_split, graphs_option, limit_option, run_options, split_option
 from hetermpc.cli.options import PATH, json_option, options_of, show, typed
-from hetermpc.data_loaders.errors import InputError
-from hetermpc.data_loaders.io.writing import replacing
+from hetermpc.data_loaders.io.writing import check_output, replacing
 from hetermpc.settings.decoding import Decoding
 
 
@@ -29,11 +28,9 @@ def generate(out: Path, as_json: bool, **options: Any) -> None:
     Example:
       hetermpc generate --run chat-run --split test --top-p 0.9 --top-k 5 --out responses.jsonl
     """
-    if out.is_dir():
-        raise InputError(f"{out} is a folder. Give --out the name of a file.")
+    check_output(out, [".jsonl"], marks=['"reference":', '"response":'])
     model = chosen_model(options)
     split = chosen_split([model], options)
-    out.parent.mkdir(parents=True, exist_ok=True)
     with replacing(out) as scratch, scratch.open("w", encoding="utf-8") as file:
         started = time.perf_counter()
         records = model.generate(split, **typed(options))

@@ -11,6 +11,7 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.runtime.folders import DEFAULT_GRAPHS
 from hetermpc.runtime.progress import log
 from hetermpc.settings.analysis import ANNOTATOR
+from hetermpc.settings.asking import EXCERPT_PARTS, EXCERPTS
 from hetermpc.settings.fields import TASKS
 from hetermpc.settings.training import TrainConfig
 
@@ -71,15 +72,20 @@ def inspect(as_json: bool, **options: Any) -> None:
 @click.option("--model", default=ANNOTATOR, show_default=True, help="A Flan-T5 model, by name or folder.")
 @click.option("--top", type=click.IntRange(1), help="Label only this many of the most active speakers.")
 @click.option(
-    "--excerpts", type=click.IntRange(1), default=8, show_default=True, help="Messages read for each speaker."
+    "--excerpts",
+    type=click.IntRange(EXCERPT_PARTS),
+    default=EXCERPTS,
+    show_default=True,
+    help="Messages read for each speaker.",
 )
 @options_of(TrainConfig, only=("device", "precision"))
 @json_option
 def annotate(out: Path, as_json: bool, **options: Any) -> None:
     """Have a model label each speaker as a spectator, expressor, suppressor or avoider.
 
-    Correct the `behavior` column, and give the file to build-graphs with --speakers. Run this again to resume, or
-    to see how far the model agreed with your corrections.
+    A label is left empty unless four disjoint parts of the speaker's excerpts all give it. Correct the `behavior`
+    column, and give the file to build-graphs with --speakers. Run this again to resume, or to see how far the
+    model agreed with your corrections.
 
     \b
     Example:
