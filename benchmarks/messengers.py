@@ -98,9 +98,9 @@ def write_export(format: str, folder: Path, messages: int) -> Path:
     return folder / name
 
 
-def measure(format: str, messages: int) -> dict[str, object]:
+def measure(format: str, messages: int, write: Callable[[str, Path, int], Path] = write_export) -> dict[str, object]:
     with tempfile.TemporaryDirectory() as folder:
-        path = write_export(format, Path(folder), messages)
+        path = write(format, Path(folder), messages)
         command = [sys.executable, "-m", "hetermpc", "build-graphs", path, "--out", Path(folder, "graphs"), "--json"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
             usage = os.wait4(process.pid, 0)[2]

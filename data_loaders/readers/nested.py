@@ -30,7 +30,7 @@ def recognises(preview: Preview) -> bool:
     if preview.has_fields("participants", "thread_path") or not any(map(preview.has_fields, _LISTS)):
         return False  # the former is Facebook's, whose text is encoded in a way of its own
     messages = _list_of(preview.record if preview.is_json else first_row(preview.table))
-    return bool(messages) and isinstance(messages[0], Mapping) and {"speaker", "text"} <= _row(messages[0]).keys()
+    return any(isinstance(message, Mapping) and {"speaker", "text"} <= _row(message).keys() for message in messages[:5])
 
 
 def _list_of(record: Mapping[str, Any]) -> list[Any]:

@@ -265,12 +265,15 @@ def _identifier(row: Row, name: str) -> str:
 
 
 def _exact(text: str, name: str) -> str:
-    if "+" in text and _ROUNDED.fullmatch(text):
-        raise InputError(
-            f"{name} is {text}, a number that a spreadsheet has rounded, or pandas has. Export it again from the "
-            "original, with the column formatted as text, or read with dtype=str."
-        )
-    return text
+    if "+" not in text or not _ROUNDED.fullmatch(text):
+        return text
+    number = float(text.replace(",", "."))
+    if "e" in text and number.is_integer() and abs(number) < 1e15:  # R writes 100000 as 1e+05, and loses no digit
+        return str(int(number))
+    raise InputError(
+        f"{name} is {text}, a number that a spreadsheet has rounded, or pandas has. Export it again from the "
+        "original, with the column formatted as text, or read with dtype=str."
+    )
 
 
 def _person(cell: object) -> str:

@@ -37,11 +37,8 @@ class Topic(NamedTuple):
 def recognises(preview: Preview) -> bool:
     """By the opening text, since parsing a large export takes long."""
     opening = "".join(preview.lines).lstrip() if preview.is_json else ""
-    return opening.startswith("{") and _SIGN.search(opening) is not None and _holds_chats(opening)
-
-
-def _holds_chats(opening: str) -> bool:
-    return any(f'"{field}":' in opening for field in ("messages", "chats", "about", "personal_information"))
+    holds_chats = any(f'"{field}":' in opening for field in ("messages", "chats", "about", "personal_information"))
+    return opening.startswith("{") and holds_chats and _SIGN.search(opening) is not None
 
 
 def read_telegram(files: Sequence[File], reading: Reading) -> Iterator[Conversation]:
@@ -77,7 +74,7 @@ def _add_records(chat: dict[str, Any], records: dict[str, Message | Topic], read
         if record is None:
             continue
         if not isinstance(record, Message | Topic):
-            raise KeyError("date" if isinstance(record, dict) and "type" in record else "type")
+            raise TypeError(record)
         if isinstance(record, Message):
             record.bot = record.speaker == bot
             reading.tally.skipped["repeated record"] += record.id in records
@@ -99,8 +96,8 @@ def _topics(records: dict[str, Message | Topic]) -> list[list[Message]]:
 
 def _converted(record: dict[str, Any], file: File, accounts: Accounts, reading: Reading) -> object:
     """Each message becomes a record as soon as it is parsed, or None if it is skipped. Other objects stay."""
-    if "date" not in record or record.get("type") not in ("message", "service", "unsupported"):
-        return None if record.get("type") == "unsupported" else record
+    if record.get("type") not in ("message", "service", "unsupported"):
+        return record
     place = f"{file}, message {str(record.get('id'))[:20]}"
     with expecting(place, "a Telegram message"):
         if record["type"] == "message":
@@ -125,7 +122,7 @@ def _account(identifier: object, name: object, accounts: Accounts) -> str:
 
 def _message(record: dict[str, Any], place: str, accounts: Accounts, reading: Reading) -> Message:
     sender = _account(record.get("from_id"), record.get("from"), accounts)
-    parts = record["text"] if isinstance(record["text"], list) else [record["text"]]
+    parts = record["text"] if isinstance(record["text"], list) else [cell_text(record["text"])]
     mentions = []
     for entity in (part for part in parts if isinstance(part, dict)):
         if entity["type"] == "mention_name":

@@ -80,9 +80,10 @@ def _parts(file: File, lines: Sequence[str], speakers: set[str], reading: Readin
     """The turns between two dividers. A line that opens no turn continues the one above it."""
     empty_lines_divide = _has_dialogues_apart(lines, speakers)
     part: list[tuple[int, str, list[str]]] = []  # each turn's line number, speaker and lines
+    spellings: dict[str, str] = {}  # whoever types a transcript writes both ANA and Ana
     for number, line in enumerate(reading.counted(lines), 1):
         if (turn := _TURN.match(line)) and (name := turn["name"].strip()) in speakers:
-            part.append((number, name, [line[turn.end() :]]))
+            part.append((number, spellings.setdefault(name.casefold(), name), [line[turn.end() :]]))
         elif _DIVIDER.match(line) or (not line and empty_lines_divide):
             yield [_message(file, *turn) for turn in part]
             part = []

@@ -112,6 +112,11 @@ def test_any_rounded_id_is_refused(name, value):
         hetermpc.build_graphs([PAIR[0], PAIR[1] | {name: value}])
 
 
+def test_rs_short_spelling_of_a_round_number_is_exact():
+    rows = thread(("100000", "", "a", "tea?"), ("100001", "1e+05", "b", "yes"))
+    assert said(hetermpc.build_graphs(rows))[1][1] == "100000"
+
+
 def test_text_in_parts_and_a_person_as_an_object_are_read():
     reply = {"text": ["Try ", {"type": "bold", "text": "this"}, "."], "speaker": {"id": 7, "name": "ruben"}}
     assert said(hetermpc.build_graphs([PAIR[0], PAIR[1] | reply]))[1] == ("2", "1", "ruben", "Try this.")

@@ -20,7 +20,7 @@ Note: not always.
 
 Dr. Odile Marsh: Thank you, Tamsin.
 
-TAMSIN:
+Tamsin:
 Any time.
 """
 

@@ -91,7 +91,7 @@ def test_an_ios_zip_with_its_attachments(tmp_path):
         "\u200e[15/03/2024, 10:00:01] Odile: \u200e<attached: 00000002-PHOTO-2024-03-15.jpg>",
         "\u200e[15/03/2024, 10:00:02] Odile: plan.pdf • \u200e3 pages \u200edocument omitted",
         "\u200e[15/03/2024, 10:00:03] Odile: The Allotment in spring \u200eimage omitted",
-        "[15/03/2024, 10:00:04] ~\u202fTamsin: Lovely.\r\n15/03/2024, 09:00 - Bo: pasted \u200e<This message was edited>",
+        "[15/03/2024, 10:00:04] ~\u202fTamsin: Lovely.\r\n1/3/24, 9:00 - Bo: pasted \u200e<This message was edited>",
         "[15/03/2024, 10:00:05] \u202a+44\xa07700\xa0900123\u202c: Thanks @\u2068Odile\u2069!",
     ]
     with zipfile.ZipFile(tmp_path / "WhatsApp Chat - Allotment.zip", "w") as archive:
@@ -101,7 +101,7 @@ def test_an_ios_zip_with_its_attachments(tmp_path):
     store = hetermpc.build_graphs(tmp_path / "WhatsApp Chat - Allotment.zip")
     assert said(store) == [
         ("1", None, "Odile", "The Allotment in spring"),
-        ("2", "1", "Tamsin", "Lovely.\n15/03/2024, 09:00 - Bo: pasted"),
+        ("2", "1", "Tamsin", "Lovely.\n1/3/24, 9:00 - Bo: pasted"),
         ("3", "1", "+44 7700 900123", "Thanks @user!"),
     ]
     assert store.messages["conversation_id"][0].as_py() == "WhatsApp Chat - Allotment:1"
