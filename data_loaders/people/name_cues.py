@@ -20,7 +20,7 @@ _CODE_AFTER = re.compile(r"_+[^\W_]|\.[a-z\d]|\(\)|[=@+]\w|::\w")
 _DOT_BEFORE = re.compile(r"(?:[^\W_]|\s|^)\.\Z")
 _MARK = re.compile(r"(?<![A-Za-z\d_@])[@\uff20]\Z")
 
-_ARTICLES = word_set("a an the my your our their its any some every no another")
+_ARTICLES = word_set("a an the my your our their its every another")
 _TITLES = word_set("mr mrs ms miss mx dr prof professor justice judge senator general uncle aunt")
 GREETING_WORDS = word_set("hi hey hello dear thank thanks thx ty cheers bye congrats sorry welcome morning cc")
 _PRAISE, _PRAISED = word_set("good great nice well"), word_set("work job point idea catch one done luck")

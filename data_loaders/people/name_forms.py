@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from enum import IntEnum
+from functools import lru_cache
 
 from hetermpc.data_loaders.lexicon import (
     CAPITALISED_WORDS,
@@ -82,7 +83,8 @@ def is_role(name: str) -> bool:
     return all(is_word(word) and word not in GIVEN_NAMES for word in words[:-1])
 
 
-def forms_of(name: str) -> Iterator[tuple[str, Kind]]:
+@lru_cache(maxsize=4096)  # a table without links asks once for each conversation of a person
+def forms_of(name: str) -> tuple[tuple[str, Kind], ...]:
     """The folded strings by which a person may be named, each with its kind.
 
     Args:
@@ -96,7 +98,11 @@ def forms_of(name: str) -> Iterator[tuple[str, Kind]]:
         ['john', 'john smith', 'smith', 'smith, john']
     """
     if name in DELETED or name.startswith(("[unknown ", "[poster")) or len(name) > _LONGEST_NAME or is_role(name):
-        return
+        return ()
+    return tuple(dict.fromkeys(_all_forms(name)))
+
+
+def _all_forms(name: str) -> Iterator[tuple[str, Kind]]:
     for form, kind in _written_forms(name):
         yield form, kind
         if _CYRILLIC_NAME.fullmatch(form):
@@ -108,6 +114,9 @@ def forms_of(name: str) -> Iterator[tuple[str, Kind]]:
 def _written_forms(name: str) -> Iterator[tuple[str, Kind]]:
     if _PHONE_NUMBER.fullmatch(name):  # a messenger mentions such a person as `@447700900123`
         yield re.sub(r"\D", "", name), Kind.LABEL
+        return
+    if name.isascii() and name.isalnum() and not name.istitle():  # most account names
+        yield name.lower(), _kind_of(name.lower(), False)
         return
     core = _CORE.search(_REMARK.sub("", name)) or _CORE.search(name)
     if core is None:

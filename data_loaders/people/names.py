@@ -1,7 +1,6 @@
 """Finding people's names in text, and taking them out. The more a name looks like a word, the more it must show."""
 
 import re
-import string
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
@@ -18,6 +17,7 @@ PLACEHOLDER = "@user"
 
 _PIECE = re.compile(rf"[{EAST_ASIAN}]|[^\W_{EAST_ASIAN}]+")
 _ASCII_SEPARATORS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
+_SIGN = re.compile(r"[-_|^`\[\]{}\\]")  # what account names have besides letters and digits
 _REDDIT_MENTION = re.compile(r"(?<![\w/])/?u/[\w\\-]{3,}")
 _SEVERAL = re.compile(rf"{PLACEHOLDER}(?: (?:[A-Z]\. )?{PLACEHOLDER})+\b")
 _CROWD = 1000  # people; among so many, most have never met, and some have taken any word as their name
@@ -76,8 +76,8 @@ class Names:
                 self._anchors_by_sign[""].discard(name)
         else:
             self._anchors.setdefault(anchor[0], set()).add((anchor.start(), len(name)))
-            sign = next((character for character in name if character in string.punctuation), "")
-            self._anchors_by_sign[sign].add(anchor[0])
+            sign = _SIGN.search(name)
+            self._anchors_by_sign[sign[0] if sign else ""].add(anchor[0])
 
     def mentions(self, text: str, present: Collection[str] = ()) -> Iterator[Mention]:
         """The names in a text, from left to right.
@@ -180,11 +180,11 @@ class Names:
         for conversation in conversations:
             present = {message.speaker for message in conversation.messages}
             for message in conversation.messages:
-                if message.text in counted or not (matches := self._matches(message.text, ())):
+                if message.text in counted:
                     continue
                 counted.add(message.text)
                 day = conversation.id if message.timestamp is None else message.timestamp // _DAY
-                for start, end, name in matches:
+                for start, end, name in self._matches(message.text, ()):
                     if self._kinds[name] != Kind.HANDLE or usages[name].is_settled:
                         continue
                     outsider = None if self._is_present(name, present) else message.speaker
@@ -201,7 +201,7 @@ class Names:
     def _matches(self, text: str, present: Collection[str]) -> list[Mention]:
         """Every whole-word match that could be a name, from left to right and the longest first."""
         folded = fold(text)
-        matches = []
+        matches: list[Mention] = []
         for position, piece, is_quiet in self._pieces_in(folded, present):
             if is_quiet:
                 matches.append(Mention(position, position + len(piece), piece))
@@ -230,13 +230,14 @@ class Names:
             could_greet = "|" in folded or not name_cues.GREETING_WORDS.isdisjoint(words)
             candidates = self._quiet.intersection(words if could_greet else words[:1])
             quiet = {name for name in candidates if self._is_present(name, present)} if candidates else candidates
-        wanted = set(quiet)
-        for sign, anchors in self._anchors_by_sign.items():
-            if sign in folded:
-                wanted |= anchors.intersection(words)
+        wanted = quiet | self._anchors_by_sign[""].intersection(words)
+        for sign in set(_SIGN.findall(folded)):
+            wanted |= self._anchors_by_sign[sign].intersection(words)
+        if not wanted:
+            return []
         places = []
         position = -1
-        for piece in filter(wanted.__contains__, words if wanted else ()):
+        for piece in filter(wanted.__contains__, words):
             position = spaced.index(f" {piece} ", position + 1)
             places.append((position, piece, piece in quiet))
         return places
@@ -260,13 +261,14 @@ class Names:
             return False
         if name_cues.is_east_asian(name):
             return name_cues.is_east_asian_name(text, start, end, needs_honorific=kind == Kind.WORD)
-        if kind >= Kind.JARGON and is_present:
-            return True
         context = Context.of(text, start, end)
-        if kind == Kind.NAME or (kind == Kind.HANDLE and len(name) > 2):
+        if kind >= Kind.JARGON:
             if context.follows_article and name.isalpha() and context.written.islower():
                 return False
-            if is_known or context.opens_as_address or not self._could_be_unlisted_word(name):
+            if is_present or kind == Kind.NAME:
+                return True
+            is_likely = is_known or context.opens_as_address or not self._could_be_unlisted_word(name)
+            if kind == Kind.HANDLE and len(name) > 2 and is_likely:  # two letters may stand for anything
                 return True
         if kind == Kind.WORD:
             return is_present and _could_be_noun(name) and context.is_greeted
@@ -277,7 +279,7 @@ class Names:
 
     def _could_be_unlisted_word(self, name: str) -> bool:
         """In a crowd, someone has called themselves `tomcat`. A long name, or one with a digit, is seldom chance."""
-        if self._kinds[name] == Kind.NAME or name in self._well_known:
+        if name in self._well_known:
             return False
         letters = name.strip("_-|^`")
         return "-" in letters or (letters.isalpha() and len(letters) <= _LONGEST_CHANCE_NAME)
