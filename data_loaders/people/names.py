@@ -18,6 +18,7 @@ PLACEHOLDER = "@user"
 _PIECE = re.compile(rf"[{EAST_ASIAN}]|[^\W_{EAST_ASIAN}]+")
 _ASCII_SEPARATORS = bytes(code if chr(code).isalnum() else ord(" ") for code in range(256))
 _SIGN = re.compile(r"[-_|^`\[\]{}\\]")  # what account names have besides letters and digits
+_OPENING_ADDRESS = re.compile(r"\w+\s*[:,]")
 _REDDIT_MENTION = re.compile(r"(?<![\w/])/?u/[\w\\-]{3,}")
 _SEVERAL = re.compile(rf"{PLACEHOLDER}(?: (?:[A-Z]\. )?{PLACEHOLDER})+\b")
 _CROWD = 1000  # people; among so many, most have never met, and some have taken any word as their name
@@ -49,6 +50,7 @@ class Names:
         self.owners: dict[str, set[str]] = {}
         self.common: set[str] = set()  # names that the corpus shows to be words too, such as `gnome`
         self._well_known: set[str] = set()  # and those that it shows to be names
+        self._nameless: set[str] = set()  # texts that `learn_words` found no match in, which are not searched again
         self._kinds: dict[str, Kind] = {}
         self._is_crowd = len(people) >= _CROWD
         self._opted_out = set(opted_out)
@@ -93,7 +95,7 @@ class Names:
             >>> list(Names({"zed9": ()}).mentions("hi @Zed9"))
             [Mention(start=3, end=8, name='zed9')]
         """
-        matches = self._matches(text, present)
+        matches = self._matches(text)
         if not matches:
             return
         verbatim = Verbatim(text)
@@ -183,8 +185,11 @@ class Names:
                 if message.text in counted:
                     continue
                 counted.add(message.text)
+                matches = self._matches(message.text)
+                if not matches:
+                    self._nameless.add(message.text)
                 day = conversation.id if message.timestamp is None else message.timestamp // _DAY
-                for start, end, name in self._matches(message.text, ()):
+                for start, end, name in matches:
                     if self._kinds[name] != Kind.HANDLE or usages[name].is_settled:
                         continue
                     outsider = None if self._is_present(name, present) else message.speaker
@@ -198,11 +203,13 @@ class Names:
             elif usage.is_well_known:
                 self._well_known.add(name)
 
-    def _matches(self, text: str, present: Collection[str]) -> list[Mention]:
+    def _matches(self, text: str) -> list[Mention]:
         """Every whole-word match that could be a name, from left to right and the longest first."""
+        if text in self._nameless:
+            return []
         folded = fold(text)
         matches: list[Mention] = []
-        for position, piece, is_quiet in self._pieces_in(folded, present):
+        for position, piece, is_quiet in self._pieces_in(folded):
             if is_quiet:
                 matches.append(Mention(position, position + len(piece), piece))
             for offset, length in self._anchors.get(piece, ()):
@@ -215,7 +222,7 @@ class Names:
         matches.sort(key=lambda match: (match.start, -match.end))
         return [match for match in matches if name_cues.is_whole_word(folded, match.start, match.end)]
 
-    def _pieces_in(self, folded: str, present: Collection[str]) -> list[tuple[int, str, bool]]:
+    def _pieces_in(self, folded: str) -> list[tuple[int, str, bool]]:
         """The place of each piece that is worth a look, and whether it is so as a quiet name."""
         if not folded.isascii():
             pieces = ((match.start(), match[0], match[0] in self._quiet) for match in _PIECE.finditer(folded))
@@ -223,13 +230,10 @@ class Names:
         # The same pieces in a fifth of the time. This runs on every message, and most have no name.
         spaced = f" {folded.encode().translate(_ASCII_SEPARATORS).decode()} "
         words = spaced.split()
-        quiet: set[str] = set()
-        if "@" in folded:
+        if "@" in folded or "|" in folded or not name_cues.GREETING_WORDS.isdisjoint(words):
             quiet = self._quiet.intersection(words)
-        elif present:
-            could_greet = "|" in folded or not name_cues.GREETING_WORDS.isdisjoint(words)
-            candidates = self._quiet.intersection(words if could_greet else words[:1])
-            quiet = {name for name in candidates if self._is_present(name, present)} if candidates else candidates
+        else:
+            quiet = self._quiet.intersection(words[:1] if _OPENING_ADDRESS.match(folded) else ())
         wanted = quiet | self._anchors_by_sign[""].intersection(words)
         for sign in set(_SIGN.findall(folded)):
             wanted |= self._anchors_by_sign[sign].intersection(words)
@@ -261,6 +265,8 @@ class Names:
             return False
         if name_cues.is_east_asian(name):
             return name_cues.is_east_asian_name(text, start, end, needs_honorific=kind == Kind.WORD)
+        if kind == Kind.WORD:
+            return is_present and _could_be_noun(name) and Context.of(text, start, end).is_greeted
         context = Context.of(text, start, end)
         if kind >= Kind.JARGON:
             if context.follows_article and name.isalpha() and context.written.islower():
@@ -270,8 +276,6 @@ class Names:
             is_likely = is_known or context.opens_as_address or not self._could_be_unlisted_word(name)
             if kind == Kind.HANDLE and len(name) > 2 and is_likely:  # two letters may stand for anything
                 return True
-        if kind == Kind.WORD:
-            return is_present and _could_be_noun(name) and context.is_greeted
         if kind == Kind.SURNAME:
             return context.follows_title or (is_known and context.suits_surname)
         has_cue = context.is_greeted or context.follows_title or context.acts_as_person

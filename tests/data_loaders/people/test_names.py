@@ -6,7 +6,7 @@ import names as names_benchmark
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import said, thread
+from support import said, thread, write_json
 
 import hetermpc
 from hetermpc.data_loaders.people.names import Names
@@ -109,6 +109,19 @@ def test_a_bare_number_goes_where_it_is_called_a_phone_number():
 def test_someone_whose_messages_were_all_skipped_is_still_removed():
     rows = thread(("a", "", "zed9", "hi"), ("b", "a", "okonkwo", "[deleted]"), ("c", "a", "priya", "ask okonkwo"))
     assert said(hetermpc.build_graphs(rows))[-1][-1] == "ask @user"
+
+
+def test_an_app_is_not_a_person(tmp_path):
+    users = [
+        {"id": "U1", "name": "odile"},
+        {"id": "U2", "name": "ruben"},
+        {"id": "U3", "name": "Zorbit", "is_bot": True},
+    ]
+    write_json(tmp_path / "users.json", users)
+    texts = {"U1": "Does ruben use Zorbit?", "U2": "Ask HelperBot."}
+    day = [{"user": user, "ts": f"170963280{n}.1", "text": text} for n, (user, text) in enumerate(texts.items())]
+    write_json(tmp_path / "garden" / "2024-03-05.json", day)
+    assert [text for *_, text in said(hetermpc.build_graphs(tmp_path))] == ["Does @user use Zorbit?", "Ask HelperBot."]
 
 
 def test_in_a_crowd_a_short_name_needs_its_owner_or_a_cue():
