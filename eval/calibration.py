@@ -1,6 +1,7 @@
 """The probabilities of labels: which is likeliest, and whether they mean what they say."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -12,11 +13,12 @@ def likeliest(probabilities: Mapping[str, float]) -> str:
     return max(probabilities, key=probabilities.__getitem__)
 
 
-def reliability(probabilities: Sequence[Mapping[str, float]], gold: Sequence[str]) -> list[dict[str, float]]:
+def reliability(probabilities: Sequence[Mapping[str, float]], gold: Sequence[str]) -> list[dict[str, Any]]:
     """The points of a reliability plot: bins of about equal size.
 
     Each has its mean `probability`, the `frequency` with which the label was true, and its `count`.
-    With two labels the probabilities are those of the first in alphabetical order. With more, every label's count.
+    With two labels the probabilities are those of the first in alphabetical order, which `label` names. With more,
+    all labels' are pooled, and `label` is None.
     """
     labels = sorted(probabilities[0])
     labels = labels[:1] if len(labels) == 2 else labels
@@ -28,6 +30,11 @@ def reliability(probabilities: Sequence[Mapping[str, float]], gold: Sequence[str
     bins = np.searchsorted(edges, predicted)
     members = [bins == number for number in np.unique(bins)]
     return [
-        {"probability": float(predicted[own].mean()), "frequency": float(is_true[own].mean()), "count": int(own.sum())}
+        {
+            "label": labels[0] if len(labels) == 1 else None,
+            "probability": float(predicted[own].mean()),
+            "frequency": float(is_true[own].mean()),
+            "count": int(own.sum()),
+        }
         for own in members
     ]

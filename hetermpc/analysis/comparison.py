@@ -30,7 +30,7 @@ _OTHER_TOKENS = "The runs cut the responses into different tokens, so only bits_
 
 def compare(
     runs: Runs,
-    split: Split | str = "test",
+    split: Split | str | None = None,
     profile: str = "default",
     *,
     scores: str | Sequence[str] = (),
@@ -45,7 +45,7 @@ def compare(
 
     Args:
         runs: Run folders or models, in a list or in a dict by the names to show.
-        split: A split, or its name in the graph store that the runs share.
+        split: A split, or its name in the graph store that the runs share. The default is `test`.
         profile: `default`, or `hetermpc` to tokenise and weigh as HeterMPC's published tables do.
         scores: The scores that you need, as for `evaluate`.
         extras: Slow scores to add, from `meteor_1_5` and `similarity`.

@@ -69,18 +69,13 @@ def probe(
         true_losses = model.losses(split) if has_responses else None
         true_probabilities = model.verdict_probabilities(examples) if has_verdicts else None
         for name in probes:
-            wrong = _made_wrong(model.network, examples, name, seed)
+            wrong = _made_wrong(model.network, split, examples, name, seed)
             row: dict[str, Any] = {"wrong": name, "examples": len(wrong)}
             rows.append(row)
             if not wrong:
                 continue
             bootstrap = Bootstrap([example.conversation_id for example in wrong.values()], resamples, seed)
-            # By their place among this probe's examples. The others need no second pass.
-            changed = {
-                place: example
-                for place, (index, example) in enumerate(wrong.items())
-                if not _reads_the_same(model.network, example, examples[index])
-            }
+            changed = _changed(model.network, [examples[index] for index in wrong], list(wrong.values()))
             if true_losses is not None:
                 row |= _likelihood_effects(model, changed, true_losses[list(wrong)], bootstrap, f"Wrong {name}")
             if true_probabilities is not None:
@@ -90,22 +85,33 @@ def probe(
     return {"examples": len(examples), "resamples": resamples, "rows": rows}
 
 
-def _made_wrong(network: Responder, examples: Sequence[Example], name: str, seed: int) -> dict[int, Example]:
+def _made_wrong(
+    network: Responder, split: Split, examples: Sequence[Example], name: str, seed: int
+) -> dict[int, Example]:
     """The examples that the probe applies to, by their index."""
     reads_a_past = network.max_disclosures or network.max_history or network.max_judgements
     if name == "history" and not reads_a_past:
         return dict(enumerate(examples))  # they hold none, and so are the same with anyone's
-    change = getattr(WrongInputs(examples, random.Random(f"{seed}/{name}")), name)
+    change = getattr(WrongInputs(network, split, examples, random.Random(f"{seed}/{name}")), name)
     return {index: wrong for index, example in enumerate(examples) if (wrong := change(example))}
 
 
-def _reads_the_same(network: Responder, first: Example, second: Example) -> bool:
-    if first == second:
-        return True
-    if first.verdict and (first.disclosures, first.judgements) != (second.disclosures, second.judgements):
-        return False  # the verdict also depends on those that the network has no room for
-    targets = [network.target(first)]
-    return _equal(network.batch([first], targets), network.batch([second], targets))
+def _changed(network: Responder, true: Sequence[Example], wrong: Sequence[Example]) -> dict[int, Example]:
+    """The wrong examples that need a second pass, by their place. Inputs are compared a batch at a time, for speed."""
+    differing = [place for place, example in enumerate(wrong) if example != true[place]]
+    changed = {}
+    for start in range(0, len(differing), SCORING_BATCH):
+        places = differing[start : start + SCORING_BATCH]
+        if not _reads_the_same(network, [true[place] for place in places], [wrong[place] for place in places]):
+            changed |= {place: wrong[place] for place in places}
+    return changed
+
+
+def _reads_the_same(network: Responder, true: Sequence[Example], wrong: Sequence[Example]) -> bool:
+    if any(first.verdict and first.auxiliary != second.auxiliary for first, second in zip(true, wrong, strict=True)):
+        return False  # a verdict also depends on texts that the network has no room for
+    targets = list(map(network.target, true))
+    return _equal(network.batch(true, targets), network.batch(wrong, targets))
 
 
 def _equal(first: Any, second: Any) -> bool:

@@ -24,7 +24,7 @@ from hetermpc.settings.decoding import ReadableDecoding
 def export_ratings(
     runs: Runs,
     out: PathLike,
-    split: Split | str = "test",
+    split: Split | str | None = None,
     *,
     kind: str | None = None,
     examples: int = 100,
@@ -37,7 +37,7 @@ def export_ratings(
     Args:
         runs: Run folders or models, in a list or in a dict by the names to show.
         out: A folder that holds no earlier export.
-        split: A split, or its name in the graph store that the runs share.
+        split: A split, or its name in the graph store that the runs share. The default is `test`.
         kind: `criteria`, `ranking` or `choice`. The default is `criteria`, or `ranking` for the perspective task.
         examples: How many responses of each run to have rated. A small split may give fewer, to stay blind.
         device: Where to load the runs that are given as folders.

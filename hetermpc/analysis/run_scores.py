@@ -71,9 +71,10 @@ def evaluate(
     return result
 
 
-def shared_split(runs: Mapping[str, Run], split: Split | str) -> Split:
-    """The split itself, or the one of that name in the store that all of the runs were trained on."""
+def shared_split(runs: Mapping[str, Run], split: Split | str | None) -> Split:
+    """The split itself, or the one of that name (by default `test`) in the store that all runs were trained on."""
     if not isinstance(split, Split):
+        split = split or "test"
         if split not in SPLITS:
             raise InputError(f"No split {split!r}. Choose from {', '.join(SPLITS)}.")
         split = shared_graphs(runs)[split]

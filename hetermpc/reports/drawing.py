@@ -1,4 +1,4 @@
-"""Where the nodes and edges of a response's graph go on the page: a column for each type, messages in their order.
+"""Where the nodes and edges of a response's graph go on the page: columns by type, messages in their order.
 
 All lengths are in pixels.
 """
@@ -11,12 +11,12 @@ from typing import Any
 from hetermpc.graphs.schema import INTERLOCUTOR, PERSONA, UTTERANCE
 
 _MARGIN = 4
-_TOP = 34
+_HEADING_HEIGHT = 30
 _ROW = 48
 _NODE_HEIGHT = 34
-_GAP = 150  # to the left of each column, where its edges run
-_COLUMN_WIDTHS = {PERSONA: 260, UTTERANCE: 320, INTERLOCUTOR: 120}  # from left to right
-_OTHER_WIDTH = 230  # of every other type, such as disclosures
+_GAP = 140  # to the left of each column, where its edges run
+_COLUMN_WIDTHS = {PERSONA: 310, UTTERANCE: 320, INTERLOCUTOR: 120}  # from left to right
+_OTHER_WIDTH = 260  # of the last column, which all other types share
 _CHARACTER_WIDTH = 7.2  # roughly
 _LABEL_WIDTH, _LABEL_HEIGHT = 34, 16  # of a weight
 # Each pair of relations shares a colour; the direction that leaves a message is dashed.
@@ -97,7 +97,7 @@ class Edge:
 class Drawing:
     width: int
     height: int
-    headings: dict[str, int]  # each column's, with its left side
+    headings: dict[str, Point]  # of each type of node
     nodes: list[Node]
     edges: list[Edge]
     relations: list[Relation]
@@ -105,29 +105,36 @@ class Drawing:
 
 def draw(graph: Mapping[str, Any]) -> Drawing:
     """Lay out a graph that is given in NetworkX's node-link form."""
-    columns: dict[str, list[Mapping[str, Any]]] = {kind: [] for kind in _COLUMN_WIDTHS}
+    by_type: dict[str, list[Mapping[str, Any]]] = {}
     for record in graph["nodes"]:
-        columns.setdefault(record["type"], []).append(record)
-    columns = {kind: column for kind, column in columns.items() if column}
-    height = max(map(len, columns.values())) * _ROW
+        by_type.setdefault(record["type"], []).append(record)
+    columns = [([kind], width) for kind, width in _COLUMN_WIDTHS.items() if kind in by_type]
+    if others := [kind for kind in by_type if kind not in _COLUMN_WIDTHS]:
+        columns.append((others, _OTHER_WIDTH))
+    height = max(sum(_HEADING_HEIGHT + _ROW * len(by_type[kind]) for kind in kinds) for kinds, _ in columns)
 
     nodes: dict[str, Node] = {}
-    headings = {}
-    left = _MARGIN if PERSONA in columns else _GAP
-    for kind, column in columns.items():
-        width = _COLUMN_WIDTHS.get(kind, _OTHER_WIDTH)
-        headings[f"{kind}s"] = left
-        for index, record in enumerate(column):
-            top = round(_TOP + (index + 0.5) * height / len(column) - _NODE_HEIGHT / 2)
-            nodes[record["id"]] = Node(record["id"], _label(record), bool(record.get("is_response")), left, top, width)
+    headings: dict[str, Point] = {}
+    left = _MARGIN if PERSONA in by_type else _GAP
+    for kinds, width in columns:
+        # A column's nodes are spread over the whole height.
+        row_height = (height - _HEADING_HEIGHT * len(kinds)) / sum(len(by_type[kind]) for kind in kinds)
+        top = 0.0
+        for kind in kinds:
+            top += _HEADING_HEIGHT
+            headings[f"{kind}s"] = (left, round(top) - 6)
+            for record in by_type[kind]:
+                y = round(top + (row_height - _NODE_HEIGHT) / 2)
+                nodes[record["id"]] = Node(
+                    record["id"], _label(record), bool(record.get("is_response")), left, y, width
+                )
+                top += row_height
         left += width + _GAP
 
     relations = _relations(graph["edges"])
     edges = [_edge(record, nodes, relations[record["relation"]]) for record in graph["edges"]]
     _place_weights(edges, list(nodes.values()))
-    return Drawing(
-        left - _GAP + _MARGIN, _TOP + height, headings, list(nodes.values()), edges, list(relations.values())
-    )
+    return Drawing(left - _GAP + _MARGIN, height, headings, list(nodes.values()), edges, list(relations.values()))
 
 
 def _label(node: Mapping[str, Any]) -> str:

@@ -144,16 +144,18 @@ def _draw_estimate(axes: Axes, estimate: Mapping[str, Any] | None, place: int, s
     axes.plot(estimate["value"], place, **style)
 
 
-def _reliability_curves(result: Mapping[str, Any]) -> Mapping[str, Sequence[Mapping[str, float]]]:
+def _reliability_curves(result: Mapping[str, Any]) -> Mapping[str, Sequence[Mapping[str, Any]]]:
     curves = result.get("reliability", {})
     return curves if isinstance(curves, Mapping) else {"model": curves}
 
 
-def _draw_reliability(axes: Axes, curves: Mapping[str, Sequence[Mapping[str, float]]]) -> None:
+def _draw_reliability(axes: Axes, curves: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
     lines = axes.plot([0, 1], [0, 1], color=_GREY, linewidth=0.7, linestyle="--")
     for number, bins in enumerate(curves.values()):
         points = [[point[name] for point in bins] for name in ("probability", "frequency")]
         lines += axes.plot(*points, linewidth=1, clip_on=False, **_style(number))
-    axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal", xlabel="Predicted probability", ylabel="Observed frequency")
+    label = next(iter(curves.values()))[0]["label"]
+    axes.set_xlabel(f"Predicted probability of {'each label' if label is None else cell_text('label', label)}")
+    axes.set(xlim=(0, 1), ylim=(0, 1), aspect="equal", ylabel="Observed frequency")
     labels = ["perfect calibration", *(_label({"run": run}) for run in curves)]
     axes.legend(lines, labels, frameon=False, loc="center left", bbox_to_anchor=(1.05, 0.5))

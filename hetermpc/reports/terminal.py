@@ -62,6 +62,7 @@ def print_scores(result: Mapping[str, Any]) -> None:
     summary = {name: value for name, value in result.items() if name not in ("intervals", "reliability")}
     summary |= tables.estimates_of(result)
     if "baselines" in result:
+        del summary["majority"]  # the baselines have their own, from the training split
         summary["baselines"] = {
             row["run"]: {name: cell for name, cell in row.items() if name != "run"} for row in result["baselines"]
         }
@@ -146,8 +147,8 @@ def print_authors(study: Mapping[str, Any]) -> None:
         table.add_column(heading, overflow="fold")
     for case in study["authors"]:
         comments = [_labelled(case["response"] or case["verdict"], "generated")]
-        if case["reference"]:
-            comments.append(_labelled(case["reference"], "reference"))
+        if reference := case["reference"] or case["reference_verdict"]:
+            comments.append(_labelled(reference, "reference"))
         probabilities = _text("\n".join(chances(case)))
         weights = _text("\n".join(weighed_texts(case)[:_SHOWN_WEIGHTS]))
         table.add_row(_text(case["author"]), probabilities, Text("\n").join(comments), weights)

@@ -1,6 +1,7 @@
 """What evaluate, compare and probe report, and its figures and frames."""
 
 import math
+import random
 from dataclasses import replace
 
 import click
@@ -10,9 +11,10 @@ import pandas as pd
 import pytest
 from click.testing import CliRunner
 from sklearn.metrics import brier_score_loss, roc_auc_score
-from support import conflict_tables, run, run_json, shaken_model
+from support import conflict_tables, run, run_json, shaken_model, thread
 
 import hetermpc
+from hetermpc.analysis.wrong_inputs import WrongInputs
 from hetermpc.cli.options import GroupedCommand, options_of
 from hetermpc.eval.calibration import reliability
 from hetermpc.reports.terminal import print_summary
@@ -98,7 +100,10 @@ def test_verdicts_are_scored_beside_the_baselines(judge, conflicts, without_gene
 def test_reliability_equals_a_worked_example():
     probabilities = [{"a": 0.2, "b": 0.8}] * 10 + [{"a": 0.9, "b": 0.1}] * 10
     points = reliability(probabilities, list("aaabbbbbbb" + "aaaaaaaabb"))
-    assert [list(point.values()) for point in points] == [pytest.approx([0.2, 0.3, 10]), pytest.approx([0.9, 0.8, 10])]
+    assert [list(point.values()) for point in points] == [
+        pytest.approx(["a", 0.2, 0.3, 10]),
+        pytest.approx(["a", 0.9, 0.8, 10]),
+    ]
 
 
 def test_a_wrong_author_brings_their_judgements_and_moves_the_verdict(backbones, tmp_path):
@@ -119,6 +124,24 @@ def test_a_wrong_author_brings_their_judgements_and_moves_the_verdict(backbones,
 
     study = hetermpc.compare_authors(graph, store, html=tmp_path / "page.html", max_new_tokens=2)
     assert f"maybe {study['authors'][0]['probabilities']['maybe']:.2f}" in (tmp_path / "page.html").read_text()
+
+
+def test_a_wrong_history_is_chosen_for_the_message_that_is_answered(backbones):
+    rows = []
+    exchanges = [("train", "well?", "x", "yes"), ("test", "rain?", "x", "yes"), ("test", "soup?", "y", "no")]
+    for time, (name, question, speaker, reply) in enumerate(exchanges):
+        messages = ("a", "", f"asker{time}", question), ("b", "a", speaker, reply)
+        rows += thread(*messages, conversation=f"c{time}", split=name, timestamp=1_700_000_000 + time)
+    store = hetermpc.build_graphs(rows, keep_names=True)
+    model = shaken_model(backbones["bart"], store, history=1)
+    chosen = []
+    store.history.before = lambda record, _, topic, __: (
+        chosen.append((record["speaker"], topic)) or (record["speaker"],)
+    )
+    examples = model.examples(store["test"])
+    wrong = WrongInputs(model.network, store["test"], examples, random.Random(0))
+    assert [wrong.history(example).history for example in examples] == [("y",), ("x",)]
+    assert chosen[-2:] == [("y", "rain?"), ("x", "soup?")]
 
 
 def test_a_figure_shows_each_value_with_its_interval(comparison):
