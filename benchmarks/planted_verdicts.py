@@ -1,6 +1,7 @@
 """A generated corpus in which one of each author's five disclosures decides all of their verdicts.
 
 Test authors are unseen and the two verdicts are equally common, so a model without disclosures gets half right.
+The verdict head is off, so that it is the network that has to carry the disclosures to the verdict.
 
 usage: python benchmarks/planted_verdicts.py [VARIANT...]
 """
@@ -25,7 +26,7 @@ REASONS = {"YTA": "You should have helped.", "NTA": "You owe them nothing."}
 HABITS = ("I keep my {} in the attic.", "I bought my {} last year.", "I often clean my {}.", "I lost my old {} once.")
 THINGS = ("bicycle", "guitar", "camera", "tent", "kettle", "ladder", "radio", "piano", "jacket", "laptop")
 PEOPLE = ("sister", "brother", "neighbor", "cousin", "friend", "uncle", "roommate", "coworker")
-SETTINGS = {"backbone": "google/flan-t5-small", "epochs": 2}
+SETTINGS = {"backbone": "google/flan-t5-small", "epochs": 2, "verdict_head": False}
 
 
 def planted_tables(authors: int, verdicts_each: int = 2, seed: int = 0) -> tuple[list[Any], list[dict[str, Any]]]:
@@ -56,7 +57,7 @@ def accuracy(variant: str, authors: int = 500, **settings: Any) -> float:
     graphs = hetermpc.build_graphs(tables, speakers=speakers, task="perspective", split_by="author", selection="random")
     with tempfile.TemporaryDirectory() as folder:
         model = hetermpc.train(graphs, folder, variant=variant, **SETTINGS | settings)
-        return hetermpc.evaluate(model, graphs["test"], max_new_tokens=12)["verdict_accuracy"]
+        return hetermpc.evaluate(model, graphs["test"], scores="verdicts")["verdict_accuracy"]
 
 
 if __name__ == "__main__":

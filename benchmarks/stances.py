@@ -24,7 +24,7 @@ from hetermpc.inference.verdict_head import VerdictHead
 
 RUNS = {name: {"variant": name} for name in ("graph", "twin", "style", "priming", "user-id", "base")}
 RUNS["graph-smollm2"] = {"variant": "graph", "backbone": "HuggingFaceTB/SmolLM2-135M"}
-SETTINGS = {"max_tokens": 32, "valid_every": 0}
+SETTINGS = {"max_tokens": 32, "valid_every": 0, "valid_examples": 64}
 SCORES = ("verdict_accuracy", "verdict_macro_f1", "verdict_auc", "verdict_brier")
 Probabilities = list[dict[str, float]]
 
@@ -75,7 +75,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path, help="the folder with posts.csv and comments.csv.bz2")
     parser.add_argument("work", type=Path, help="a folder for the store and the runs")
-    parser.add_argument("--examples", type=int, default=1200, help="each run's budget")
+    parser.add_argument("--examples", type=int, default=480, help="each run's budget")
     parser.add_argument("--runs", nargs="+", choices=RUNS, default=list(RUNS))
     parser.add_argument("--split", choices=("valid", "test"), default="test")
     parser.add_argument("--unseen", type=Path, metavar="FORUM", help="the folder with the forum's conversations")

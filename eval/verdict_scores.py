@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hetermpc.eval.calibration import likeliest
 from hetermpc.eval.measures import Measure, WeightedMeasure, mean_of
 from hetermpc.eval.significance import Bootstrap
 
@@ -65,11 +66,6 @@ def verdict_baselines(predicted: Sequence[str | None], gold: Sequence[str | None
     commonest = Counter(gold).most_common(1)[0][0]
     majority = {name: measure.value for name, measure in verdict_measures([commonest] * len(gold), gold).items()}
     return {"without_verdict": predicted.count(None), "majority": {"verdict": commonest, **majority}}
-
-
-def likeliest(probabilities: Mapping[str, float]) -> str:
-    """The label with the highest probability; in a tie, the first."""
-    return max(probabilities, key=probabilities.__getitem__)
 
 
 def verdict_table(

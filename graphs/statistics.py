@@ -1,4 +1,4 @@
-"""What a store holds: the slides' corpus statistics, personas, and overlap between splits."""
+"""What a store holds: corpus statistics, personas, and overlap between splits."""
 
 from collections import Counter
 from itertools import combinations
@@ -23,9 +23,10 @@ def describe(store: GraphStore) -> dict[str, Any]:
     sizes = np.unique(store.first_rows, return_counts=True)[1]
     tokens, vocabulary = 0, set()
     for start in range(0, len(messages), _ROWS_AT_ONCE):
-        found = pc.list_flatten(pc.utf8_split_whitespace(pc.utf8_lower(messages["text"].slice(start, _ROWS_AT_ONCE))))
-        tokens += len(found)
-        vocabulary.update(found.unique().to_pylist())
+        texts = pc.utf8_lower(messages["text"].slice(start, _ROWS_AT_ONCE))
+        words = pc.list_flatten(pc.utf8_split_whitespace(texts.filter(pc.not_equal(texts, ""))))
+        tokens += len(words)
+        vocabulary.update(words.unique().to_pylist())
     return {
         "task": store.task,
         **summary,
@@ -56,7 +57,8 @@ def _personas(messages: pa.Table) -> dict[str, Any]:
     holders: dict[tuple[str, str], set[str]] = {}
     for row in _distinct(messages, "speaker", "persona").drop_null().to_pylist():
         persona = Persona.from_json(row["persona"])
-        for pair in (*persona.attributes, *[("free text", "any")] * bool(persona.text)):
+        free_text = [("free text", "any")] if persona.text else []
+        for pair in (*persona.attributes, *free_text):
             holders.setdefault(pair, set()).add(row["speaker"])
     counts: dict[str, Any] = {}
     for (name, value), speakers in sorted(holders.items()):
@@ -69,18 +71,21 @@ def _overlap(store: GraphStore) -> dict[str, dict[str, int]]:
     split = store.messages["split" if store.task == "perspective" else "conversation_split"]
     table = store.messages.select(["conversation_id", "speaker", "text"]).append_column("part", split)
     long = table.filter(pc.greater_equal(pc.utf8_length(table["text"]), DISTINCTIVE_CHARACTERS))
-    overlap: dict[str, dict[str, int]] = {f"{one} and {other}": {} for one, other in combinations(SPLITS, 2)}
+    pairs = list(combinations(range(len(SPLITS)), 2))
+    overlap: dict[str, dict[str, int]] = {f"{SPLITS[first]} and {SPLITS[second]}": {} for first, second in pairs}
     for name, source, columns in (
         ("conversations", table, ["conversation_id"]),
         ("speakers", table, ["speaker"]),
         ("messages", long, ["speaker", "text"]),
     ):
+        # Each value gets a mask with a bit for every split that it occurs in.
         parts = _distinct(source, *columns, "part").drop_null()
         bits = pc.shift_left(1, pc.index_in(parts["part"].cast(pa.string()), pa.array(SPLITS)))
-        sums = parts.append_column("bit", bits).group_by(columns).aggregate([("bit", "sum")])["bit_sum"]
-        counts = Counter(sums.to_pylist())
-        for (one, other), found in zip(combinations(range(len(SPLITS)), 2), overlap.values(), strict=True):
-            found[name] = sum(count for mask, count in counts.items() if mask >> one & mask >> other & 1)
+        masks = parts.append_column("bit", bits).group_by(columns).aggregate([("bit", "sum")])["bit_sum"]
+        counts = Counter(masks.to_pylist())
+        for (first, second), shared in zip(pairs, overlap.values(), strict=True):
+            both = 1 << first | 1 << second
+            shared[name] = sum(count for mask, count in counts.items() if mask & both == both)
     return overlap
 
 

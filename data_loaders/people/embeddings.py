@@ -15,6 +15,7 @@ from hetermpc.data_loaders.errors import InputError
 
 
 def cache_folder() -> Path:
+    """Where embeddings are kept between runs."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hetermpc"
 
 
@@ -35,13 +36,15 @@ class Embedder:
         with closing(sqlite3.connect(self.cache, timeout=60)) as cache, cache:
             cache.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
             query = "SELECT key, vector FROM vectors WHERE key = ?"
-            found = dict(row for key in set(keys) for row in cache.execute(query, (key,)))
-            missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in found}
+            vectors = dict(row for key in set(keys) for row in cache.execute(query, (key,)))
+            missing = {key: text for key, text in zip(keys, texts, strict=True) if key not in vectors}
             if missing:
-                new = dict(zip(missing, map(np.ndarray.tobytes, self._encode(list(missing.values()))), strict=True))
+                encoded = self._encode(list(missing.values()))
+                new = {key: vector.tobytes() for key, vector in zip(missing, encoded, strict=True)}
                 cache.executemany("INSERT OR IGNORE INTO vectors VALUES (?, ?)", new.items())
-                found |= new
-        return np.frombuffer(b"".join(found[key] for key in keys), np.float16).reshape(len(keys), -1).astype(np.float32)
+                vectors |= new
+        content = b"".join(vectors[key] for key in keys)
+        return np.frombuffer(content, np.float16).reshape(len(keys), -1).astype(np.float32)
 
     def _encode(self, texts: list[str]) -> np.ndarray:
         vectors = self._model.encode(texts, batch_size=128, normalize_embeddings=True, show_progress_bar=False)

@@ -12,6 +12,7 @@ _SENTENCES_AT_ONCE = 8192  # bounds memory, and how much an interrupted build ha
 
 
 def rank_randomly(corpus: Corpus, seed: int) -> None:
+    """Shuffle each author's texts, in an order that no other author affects."""
     for name, person in corpus.speakers.items():
         random.Random(f"{seed}/{name}").shuffle(person.disclosures)
 
@@ -37,9 +38,9 @@ def rank_by_similarity(corpus: Corpus, embed: Embed, top_k: int, report: Callabl
     authors = [name for name, person in corpus.speakers.items() if name in titles and len(person.disclosures) > 1]
     done = 0
     for group in _groups(corpus, authors):
-        texts = {name: [found.shown() for found in corpus.speakers[name].disclosures] for name in group}
-        every = [text for name in group for part in (texts[name], *titles[name].values()) for text in part]
-        row_of = {text: row for row, text in enumerate(dict.fromkeys(every))}
+        texts = {name: [disclosure.shown() for disclosure in corpus.speakers[name].disclosures] for name in group}
+        needed = [text for name in group for part in (texts[name], *titles[name].values()) for text in part]
+        row_of = {text: row for row, text in enumerate(dict.fromkeys(needed))}
         vectors = embed(list(row_of))
         for name in group:
             sentences = vectors[[row_of[text] for text in texts[name]]]

@@ -15,11 +15,6 @@ _LONGEST_WORD = 8
 _SEARCHED = 500  # of an author's latest verdicts, which bounds the work for each example
 
 
-def terms(situation: str) -> list[str]:
-    """The words by which two situations are compared."""
-    return _TERM.findall(situation[:_COMPARED_CHARACTERS].casefold())
-
-
 def situation_key(situation: str) -> str:
     """The same for two postings of one situation, whatever their case, spacing, punctuation and tags."""
     return _TAGS.sub("", " ".join(_TERM.findall(situation.casefold()))) or situation
@@ -39,7 +34,8 @@ def most_similar(situation: str, others: Sequence[str], count: int) -> list[int]
 @lru_cache(maxsize=2**12)
 def word_weights(situation: str) -> dict[str, float]:
     """A unit vector. A longer word is usually a rarer one, so it weighs more, and no corpus has to be counted."""
-    weights = {word: min(len(word), _LONGEST_WORD) for word in terms(situation)}
+    words = _TERM.findall(situation[:_COMPARED_CHARACTERS].casefold())
+    weights = {word: min(len(word), _LONGEST_WORD) for word in words}
     norm = math.hypot(*weights.values())
     return {word: weight / norm for word, weight in weights.items()}
 

@@ -8,12 +8,12 @@ from typing import Any
 from hetermpc.analysis.attention import graph_record
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.files import PathLike
-from hetermpc.data_loaders.io.writing import check_output
 from hetermpc.data_loaders.perspective.verdicts import YTA
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.store import GraphStore
 from hetermpc.graphs.typed import as_list, typed_situation
 from hetermpc.inference.model import Model
+from hetermpc.reports.outputs import check_study_outputs
 from hetermpc.reports.pages import save_study
 from hetermpc.settings.decoding import ReadableDecoding
 
@@ -57,9 +57,7 @@ def compare_authors(
     """
     model.require_task("perspective")
     settings = ReadableDecoding.of(decoding)
-    for path, suffixes in ((html, (".html", ".htm")), (graphml, (".graphml", ".xml"))):
-        if path is not None:
-            check_output(path, suffixes)
+    check_study_outputs(html, graphml)
     if situation is not None and conversation is not None:
         raise InputError("Give a new situation or a stored conversation, not both.")
     store = model.graphs if graphs is None else graphs

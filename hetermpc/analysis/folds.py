@@ -38,7 +38,7 @@ def cross_validate(
         out: A folder in which to keep each fold's run, so that calling again resumes. By default none is kept.
         by: What stays within one fold: each `situation`, with its reposts, or each `author`.
         folds: How many models to train.
-        resamples: Of the bootstrap, which draws whole situations or whole authors.
+        resamples: How many times the bootstrap draws situations.
         **training: The settings of `train`. The folds do not depend on its `seed`, so that runs can be compared.
 
     Returns:
@@ -50,10 +50,8 @@ def cross_validate(
     """
     store = load_graphs(graphs)
     groups = _groups(store, by, folds)
-    unit_of = {row: str(number) for number, rows in enumerate(groups) for row in rows}
     Bootstrap([""], resamples)  # a wrong number shows before any training
     records: list[dict[str, Any]] = []
-    units: list[str] = []
     predictions: dict[str, list[dict[str, float]]] = {}
     for number, fold in enumerate(_fold_stores(store, groups, folds), 1):
         log.info("Fold %d of %d.", number, folds)
@@ -61,12 +59,12 @@ def cross_validate(
             model = train(fold, Path(folder) / f"fold-{number}", resume=True, **training)
             own = model.verdicts(fold["test"])
         records += [record | {"fold": number} for record in own]
-        units += [unit_of[row] for row in fold["test"].rows.tolist()]
         fold_predictions = {model.config.variant: [record["probabilities"] for record in own]}
         for name, probabilities in (fold_predictions | baseline_probabilities(fold["test"])).items():
             predictions.setdefault(name, []).extend(probabilities)
     gold = [record["reference_verdict"] for record in records]
-    result = verdict_table(predictions, gold, Bootstrap(units, resamples))
+    bootstrap = Bootstrap([record["conversation_id"] for record in records], resamples)
+    result = verdict_table(predictions, gold, bootstrap)
     return result | {"by": by, "folds": folds, "records": records}
 
 

@@ -92,12 +92,6 @@ class PerspectivePredictor(VerdictPredictor):
             comments = [""] * len(examples)
         return {"response": comments} | columns
 
-    def verdict_columns(self, encoded: EncodedBatch, examples: Sequence[Example], comments: Sequence[str]) -> Any:
-        if self.config.task != "perspective":
-            return {}
-        probabilities = self._mixed(examples, self._label_log_probabilities(encoded, len(examples)))
-        return self._verdict_fields(examples, probabilities) | {"verdict": list(map(verdict_of, comments))}
-
     def _chosen_disclosures(self, disclosures: Sequence[str], situation: str) -> list[str]:
         texts, built = self._usable(disclosures), self.origin.settings
         if len(texts) > 1 and built["selection"] == "similar":

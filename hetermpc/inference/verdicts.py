@@ -12,7 +12,7 @@ from torch import Tensor
 from hetermpc.backbones.tokenizer import Tokens
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.perspective.verdicts import VERDICTS, YTA, opening_of
-from hetermpc.eval.verdict_scores import likeliest
+from hetermpc.eval.calibration import likeliest
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store import GraphStore

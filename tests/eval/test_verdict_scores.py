@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from hetermpc.eval.verdict_scores import likeliest, verdict_measures
+from hetermpc.eval.calibration import likeliest
+from hetermpc.eval.verdict_scores import verdict_measures
 
 
 @pytest.mark.parametrize("labels", ["ab", "abcd"])
