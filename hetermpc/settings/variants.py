@@ -79,7 +79,10 @@ register_variant(
     defaults={"backbone": "openai-community/gpt2"},
 )
 register_variant(
-    "prompt", "hetermpc.variants.chat:Prompted", tasks=["perspective"], defaults=_CHAT_DEFAULTS | {"verdict_head": False}
+    "prompt",
+    "hetermpc.variants.chat:Prompted",
+    tasks=["perspective"],
+    defaults=_CHAT_DEFAULTS | {"verdict_head": False},
 )
 register_variant(
     "lora",
