@@ -55,7 +55,7 @@ def time_layers(graph: DGLGraph, width: int, heads: int, hardware: Hardware, rou
     )
     # The peers get only the types that this graph has, so that absent ones cost them nothing.
     relations = [relation for relation in graph.canonical_etypes if graph.num_edges(relation)]
-    present = {kind: found for kind, found in states.items() if len(found)}
+    present = {kind: h for kind, h in states.items() if len(h)}
     indices = {relation: torch.stack(graph.edges(etype=relation)).to(device) for relation in relations}
     rivals["pyg"] = both_ways(
         HGTConv(width, width, (list(present), relations), heads), lambda layer: layer(present, indices)
@@ -73,7 +73,7 @@ def time_layers(graph: DGLGraph, width: int, heads: int, hardware: Hardware, rou
                 "all": layer(flat, torch.cat([states[kind] for kind in typed.ntypes]), *types, presorted=True)
             },
         )
-    times = {name: 1000 * found for name, found in median_seconds(rivals, rounds).items()}
+    times = {name: 1000 * seconds for name, seconds in median_seconds(rivals, rounds).items()}
     peer = min(times["pyg"], times.get("dgl", times["pyg"]))
     ratios = {"ratio": peer / times["ours"], "ratio_as_hgt": peer / times["ours_as_hgt"]}
     return {"edges": graph.num_edges(), "width": width, **times, **ratios}
@@ -100,7 +100,7 @@ def time_kernels(graph: DGLGraph, width: int, heads: int, hardware: Hardware, ro
     rivals = {"triton": both_ways(fused_edge_attention), "torch": both_ways(edge_attention), "pyg": both_ways(pyg)}
     pairs = zip(rivals["triton"](), rivals["torch"](), strict=True)
     error = max(((fused - plain).abs().max() / plain.abs().max()).item() for fused, plain in pairs)
-    times = {name: 1000 * found for name, found in median_seconds(rivals, rounds).items()}
+    times = {name: 1000 * seconds for name, seconds in median_seconds(rivals, rounds).items()}
     return {
         "edges": graph.num_edges(),
         **times,

@@ -18,7 +18,7 @@ from hetermpc.nn.linear import Linear, converted, linear
 from hetermpc.nn.packing import PADDING, Sequences
 from hetermpc.nn.tied_embedding import look_up_and_pass_on
 
-Reader = Callable[[Tensor], Tensor]  # what a decoder block does between self-attention and feed-forward
+MiddleSublayer = Callable[[Tensor], Tensor]  # what a decoder block does between self-attention and feed-forward
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "gelu": functional.gelu,
     "gelu_new": partial(functional.gelu, approximate="tanh"),
@@ -95,23 +95,25 @@ class Block(nn.Module):
         self.feed_forward, self.feed_forward_norm = FeedForward(shape), shape.norm()
 
     def forward(
-        self, x: Tensor, mask: AttentionMask, reader: Reader | None = None, cache: Cache | None = None
+        self, x: Tensor, mask: AttentionMask, middle: MiddleSublayer | None = None, cache: Cache | None = None
     ) -> Tensor:
         """[N, D] -> [N, D]"""
         if self.recompute and self.training:
-            return checkpoint(self._run, x, mask, reader, cache, use_reentrant=False)
-        return self._run(x, mask, reader, cache)
+            return checkpoint(self._run, x, mask, middle, cache, use_reentrant=False)
+        return self._run(x, mask, middle, cache)
 
-    def _run(self, x: Tensor, mask: AttentionMask, reader: Reader | None, cache: Cache | None) -> Tensor:
+    def _run(self, x: Tensor, mask: AttentionMask, middle: MiddleSublayer | None, cache: Cache | None) -> Tensor:
         def attend_to_self(x: Tensor) -> Tensor:
             keys_values = KeysValues(mask.queries.pad(self.attention.key(x)), mask.queries.pad(self.attention.value(x)))
             return self.attention(x, cache.extend(self.index, keys_values) if cache else keys_values, mask)
 
         x = self._residual(x, attend_to_self, self.attention_norm)
-        return self._residual(reader(x) if reader else x, self.feed_forward, self.feed_forward_norm)
+        if middle:
+            x = middle(x)
+        return self._residual(x, self.feed_forward, self.feed_forward_norm)
 
-    def read(self, x: Tensor, keys_values: KeysValues, mask: AttentionMask) -> Tensor:
-        """The usual reader: cross-attention."""
+    def cross_attend(self, x: Tensor, keys_values: KeysValues, mask: AttentionMask) -> Tensor:
+        """The usual middle sublayer."""
         return self._residual(x, lambda x: self.cross(x, keys_values, mask), self.cross_norm)
 
     def _residual(self, x: Tensor, sublayer: Callable[[Tensor], Tensor], norm: nn.Module) -> Tensor:
@@ -218,13 +220,17 @@ class Transformer(nn.Module):
         return rows * self.shape.embedding_scale
 
     def decode(
-        self, tokens: Sequences, readers: Iterable[Reader], cache: Cache | None = None, decoder: Stack | None = None
+        self,
+        tokens: Sequences,
+        middles: Iterable[MiddleSublayer],
+        cache: Cache | None = None,
+        decoder: Stack | None = None,
     ) -> Tensor:
         """The [N, D] states that the output head reads, from our decoder or a copy of it."""
         decoder = decoder or self.decoder
         x, mask = decoder.start(self.embed(tokens.ids), tokens), decoder.mask(tokens, cache)
-        for block, reader in zip(decoder.blocks, readers, strict=True):
-            x = block(x, mask, reader, cache)
+        for block, middle in zip(decoder.blocks, middles, strict=True):
+            x = block(x, mask, middle, cache)
         x = decoder.finish(x)
         if self.shape.family == "bert":
             x = self.head_norm(ACTIVATIONS[self.shape.activation](self.head_transform(x)))

@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 
 from hetermpc.backbones.tokenizer import Tokens
-from hetermpc.models.layout import Layout, Link
 from hetermpc.models.roles import NO_ROLES
+from hetermpc.models.shared_keys import Layout, Link
 from hetermpc.nn.packing import Grid, Sequences
 
 

@@ -15,7 +15,6 @@ from hetermpc.graphs.dgl_import import DGLGraph
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.schema import DISCLOSURE, INTERLOCUTOR, JUDGEMENT, PERSONA, UTTERANCE, Schema
 from hetermpc.models.batch import DistinctTexts, Source, indices
-from hetermpc.models.layout import Layout, Link
 from hetermpc.models.parents import Candidates
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
 from hetermpc.models.persona_words import in_words
@@ -27,6 +26,7 @@ from hetermpc.models.roles import (
     node_roles,
     persona_text_roles,
 )
+from hetermpc.models.shared_keys import Layout, Link
 from hetermpc.nn.graph_attention import Edges
 from hetermpc.nn.packing import Copies, Sequences
 from hetermpc.settings.training import TrainConfig

@@ -8,8 +8,8 @@ from functools import partial
 from torch import Tensor
 from torch.nn import functional
 
-from hetermpc.backbones.transformer import Reader, Stack
-from hetermpc.models.layout import Layout
+from hetermpc.backbones.transformer import MiddleSublayer, Stack
+from hetermpc.models.shared_keys import Layout
 from hetermpc.nn.attention import Attention, AttentionMask, KeysValues
 from hetermpc.nn.packing import Grid, lookup
 
@@ -43,11 +43,11 @@ class Memory:
         for keys_values, bias in zip(self.keys_values, self.biases, strict=True):
             yield keys_values, AttentionMask(queries, lookup(bias, owners).transpose(1, 2))
 
-    def readers(self, decoder: Stack, responses: Tensor, queries: Grid) -> Iterator[Reader]:
+    def cross_sublayers(self, decoder: Stack, responses: Tensor, queries: Grid) -> Iterator[MiddleSublayer]:
         for block, (keys_values, mask) in zip(
             decoder.layers(), self.attention_arguments(responses, queries), strict=True
         ):
-            yield partial(block.read, keys_values=keys_values, mask=mask)
+            yield partial(block.cross_attend, keys_values=keys_values, mask=mask)
 
     def key_counts(self) -> Tensor:
         """[R] how many keys each response sees."""

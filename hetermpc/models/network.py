@@ -122,7 +122,7 @@ class Network(Responder):
     ) -> Tensor:
         """[N, D] states for the output head. `responses`, [N], says whose token each is."""
         memory = memories[0]
-        states = self.backbone.decode(tokens, memory.readers(self.backbone.decoder, responses, queries), cache)
+        states = self.backbone.decode(tokens, memory.cross_sublayers(self.backbone.decoder, responses, queries), cache)
         # At the output, steering is learnt within an epoch; added to the decoder's input, it made BART diverge.
         return states if memory.steering is None else states + memory.steering.index_select(0, responses)
 

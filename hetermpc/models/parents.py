@@ -32,18 +32,25 @@ class Candidates:
 
     @classmethod
     def of(cls, examples: Sequence[Example], context: int) -> "Candidates":
-        nodes, signs = np.zeros((2, len(examples), recent_count(context)), np.int64)
-        present, labels, end = np.zeros(nodes.shape, bool), np.full(len(examples), _NO_LABEL), 0
+        shape = (len(examples), recent_count(context))
+        nodes, signs = np.zeros(shape, np.int64), np.zeros(shape, np.int64)
+        present = np.zeros(shape, bool)
+        labels = np.full(len(examples), _NO_LABEL)
+        response_node = -1
         for index, example in enumerate(examples):
-            speaker, end = example.response.speaker, end + len(example.turns)
-            answered, spoken = set(), False
-            for age, turn in enumerate(example.context[::-1][: nodes.shape[1]]):
-                bits = (turn.speaker == speaker, turn.addressee == speaker, turn.row in answered, spoken)
-                nodes[index, age], present[index, age] = end - 2 - age, True
+            response_node += len(example.turns)
+            speaker = example.response.speaker
+            answered_rows, has_spoken_since = set(), False
+            for age, turn in enumerate(example.context[::-1][: shape[1]]):
+                is_own = turn.speaker == speaker
+                bits = (is_own, turn.addressee == speaker, turn.row in answered_rows, has_spoken_since)
+                nodes[index, age] = response_node - 1 - age
+                present[index, age] = True
                 signs[index, age] = sum(bit << place for place, bit in enumerate(bits))
-                labels[index] = age if turn.row == example.response.parent else labels[index]
-                answered.add(turn.parent)
-                spoken |= bits[0]
+                if turn.row == example.response.parent:
+                    labels[index] = age
+                answered_rows.add(turn.parent)
+                has_spoken_since |= is_own
         return cls(*map(torch.from_numpy, (nodes, present, signs, labels)))
 
 
@@ -55,7 +62,8 @@ class ParentScorer(nn.Module):
         self.score = nn.Linear(_WIDTH, 1, bias=False)
         nn.init.zeros_(self.score.weight)
         ages = torch.arange(recent_count(context), dtype=torch.float32)
-        self.by_signs, self.by_age = nn.Parameter(torch.zeros(2**_SIGNS)), nn.Parameter(-ages.log1p())
+        self.by_signs = nn.Parameter(torch.zeros(2**_SIGNS))
+        self.by_age = nn.Parameter(-ages.log1p())
 
     def forward(self, utterances: Tensor, candidates: Candidates) -> Tensor:
         """[R, M] logits, from the [N, D] starting states of the utterance nodes."""

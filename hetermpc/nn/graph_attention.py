@@ -17,7 +17,7 @@ from torch import Tensor, nn
 
 from hetermpc.nn.edge_attention import EdgeIndex, edge_attention, edge_weights
 from hetermpc.nn.fused_attention import fused_edge_attention
-from hetermpc.nn.grouped import grouped_product
+from hetermpc.nn.grouped_product import grouped_product
 
 NodeStates = dict[str, Tensor]  # node type -> [N, D]
 Metadata = tuple[Sequence[str], Sequence[tuple[str, str, str]]]  # node types; (source, name, target) relations

@@ -92,11 +92,11 @@ class PersonaAdaptive(Network):
         persona_tokens, context_tokens = (memory.key_counts() for memory in memories)
         tau = (context_tokens / (context_tokens + persona_tokens)).index_select(0, responses)[:, None]
         personas, contexts = (memory.attention_arguments(responses, queries) for memory in memories)
-        readers = (
+        middles = (
             partial(layer, persona=persona, context=context, tau=tau)
             for layer, persona, context in zip(self.adaptive, personas, contexts, strict=True)
         )
-        return self.backbone.decode(tokens, readers, cache)
+        return self.backbone.decode(tokens, middles, cache)
 
     def learning_rate(self, parameter: str) -> float | None:
         return self.config.lr  # the new parts are whole Transformer layers

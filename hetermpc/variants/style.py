@@ -58,8 +58,8 @@ class Style(Network):
     def decode(
         self, tokens: Sequences, responses: Tensor, queries: Grid, memories: list[Memory], cache: Cache | None = None
     ) -> Tensor:
-        readers = memories[1].readers(self.style_decoder, responses, queries)
-        style = self.backbone.decode(tokens, readers, cache.second() if cache else None, self.style_decoder)
+        middles = memories[1].cross_sublayers(self.style_decoder, responses, queries)
+        style = self.backbone.decode(tokens, middles, cache.second() if cache else None, self.style_decoder)
         return self.gate(super().decode(tokens, responses, queries, memories, cache), style)
 
     def learning_rate(self, parameter: str) -> float | None:

@@ -17,11 +17,11 @@ from hetermpc.backbones.tokenizer import Tokenizer
 from hetermpc.backbones.transformer import Transformer
 from hetermpc.graphs.examples import Example
 from hetermpc.models.batch import DistinctTexts, Inputs, Source
-from hetermpc.models.layout import Layout, Link
 from hetermpc.models.memory import Memory
 from hetermpc.models.network import Network
 from hetermpc.models.responder import KnownSpeakers
 from hetermpc.models.roles import NO_ROLES
+from hetermpc.models.shared_keys import Layout, Link
 from hetermpc.nn.attention import Attention
 from hetermpc.nn.packing import Copies
 from hetermpc.settings.training import TrainConfig

@@ -46,7 +46,8 @@ class UserId(Network):
 
     def encode(self, inputs: Inputs) -> list[Memory]:
         (source,), backbone = inputs.sources, self.backbone
-        embedded, last = backbone.embed(source.texts.ids), source.texts.starts + source.texts.lengths - 1
+        embedded = backbone.embed(source.texts.ids)
+        last = source.texts.starts + source.texts.lengths - 1
         size = embedded.detach().index_select(0, last).norm(dim=1, keepdim=True)  # T5's are a hundred times BART's
         offsets = functional.pad(self.offsets, (0, 0, 0, 1)).index_select(0, inputs.extra) * size
         states = backbone.encoder(embedded.index_add(0, last, offsets), source.texts)

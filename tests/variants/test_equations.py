@@ -50,8 +50,8 @@ def test_style_gates_two_decoders_into_one_head(backbones, conflicts):
             (style.style_decoder, joined),
         ):
             z = encoded(style, source)
-            readers = [lambda x, b=block, z=z: b.cross_norm(x + attend(b.cross, x, z)) for block in decoder.blocks]
-            states.append(style.backbone.decode(tokens, readers, decoder=decoder)[-len(target) :])
+            middles = [lambda x, b=block, z=z: b.cross_norm(x + attend(b.cross, x, z)) for block in decoder.blocks]
+            states.append(style.backbone.decode(tokens, middles, decoder=decoder)[-len(target) :])
         for row, o, o_style in zip(ours, *states, strict=True):
             alpha = torch.sigmoid(style.gate.score.weight[0] @ (style.gate.compress.weight @ torch.cat([o, o_style])))
             expected = style.backbone.logits(alpha * o + (1 - alpha) * o_style)
@@ -71,8 +71,8 @@ def test_paa_uses_each_examples_own_token_ratio(backbones, conflicts):
         persona, context = (*paa.opening, *paa.joined_disclosures(example, 100)), paa.sentence(example.parent.text)
         sources = encoded(paa, persona, paa.persona_encoder), encoded(paa, context, paa.context_encoder)
 
-        def reader(layer: AdaptiveAttention, sources=sources):
-            def read(h):
+        def middle(layer: AdaptiveAttention, sources=sources):
+            def cross_attend(h):
                 tau = len(sources[1]) / (len(sources[0]) + len(sources[1]))
                 p, c = (
                     attend(layer.persona, layer.norm(h), sources[0]),
@@ -81,8 +81,8 @@ def test_paa_uses_each_examples_own_token_ratio(backbones, conflicts):
                 w = torch.sigmoid(layer.weigh(torch.cat([layer.norm(h), p], 1)))
                 return h + torch.where(w > tau, w * p, 0) + torch.where(1 - w > tau, (1 - w) * c, 0)
 
-            return read
+            return cross_attend
 
         target = paa.target(example)
-        states = paa.backbone.decode(Sequences.of([persona + paa.opening + target[:-1]]), map(reader, paa.adaptive))
+        states = paa.backbone.decode(Sequences.of([persona + paa.opening + target[:-1]]), map(middle, paa.adaptive))
         torch.testing.assert_close(ours, paa.backbone.logits(states[-len(target) :]), atol=1e-4, rtol=1e-4)

@@ -33,6 +33,7 @@ class Layout:
     def of(cls, links: list[Link], sizes: np.ndarray, group_size: int) -> "Layout":
         """`sizes` holds the number of states in each item. States lie end to end, in the order of the items."""
         responses, items, roles = (np.array(column) for column in zip(*links, strict=True))
+        # Each (group, item) pair puts that item's states among the group's keys, once.
         pairs, pair_of_link = np.unique(responses // group_size * len(sizes) + items, return_inverse=True)
         pair_groups, pair_items = np.divmod(pairs, len(sizes))
         pair_sizes = sizes[pair_items]
@@ -40,6 +41,7 @@ class Layout:
         grid = Grid.by_row(pair_groups[pair_of_key], int(pair_groups[-1]) + 1)
         states = (np.cumsum(sizes) - sizes)[pair_items[pair_of_key]] + offsets
 
+        # Each link opens its item's columns to its response.
         first_columns = grid.cells.numpy()[np.cumsum(pair_sizes) - pair_sizes] % grid.width
         link_of_cell, offsets = _expand(sizes[items])
         visible = np.full((responses.max() + 1, grid.width), len(links))
