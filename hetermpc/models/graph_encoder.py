@@ -42,8 +42,8 @@ class GraphEncoder(nn.Module):
         self.interlocutors = nn.Parameter(torch.randn(2 * (config.context + 1), shape.width))
         # Whole combinations start at zero, so that one that was never seen is simply the sum of its attributes.
         self.personas = nn.Parameter(torch.zeros(len(personas), shape.width))
-        if not config.persona_words:  # otherwise an attribute starts from its words
-            self.personas.detach()[UNSEEN + 1 : UNSEEN + 1 + personas.value_count].normal_(std=0.5)
+        # Attributes get a random offset beside their words: personas that differ in one word have very like means.
+        self.personas.detach()[UNSEEN + 1 : UNSEEN + 1 + personas.value_count].normal_(std=0.5)
         head_width = config.graph_width // config.graph_heads
         self.layers = nn.ModuleList(
             GraphLayer(schema, shape.width, config.graph_heads, head_width, shape.dropout, config.kernels == "triton")
