@@ -87,6 +87,9 @@ def _sort(
     is_candidate = {}
     for parts, file in files.items():
         preview = Preview(file, columns)  # one at a time, since it may hold a whole JSON file
+        if preview.is_json and not preview.lines and not preview.record and preview.error is None:  # an empty file
+            contents.formats[parts], is_candidate[parts] = None, False
+            continue
         contents.formats[parts] = recognised_format(preview)
         is_text = text_files and (preview.is_table or preview.name.endswith(".txt"))
         is_candidate[parts] = takes_all or is_text or bool(contents.formats[parts]) or _may_hold_messages(preview)

@@ -26,7 +26,10 @@ _MESSAGE = re.compile(
     """,
     re.VERBOSE,
 )
-_FORMATTING = re.compile(r"\x03(?:\d\d?(?:,\d\d?)?)?|\x04(?:[\da-fA-F]{6})?|[\x02\x0f\x11\x16\x1d-\x1f]")
+# IRC's colours and styles, a terminal's colours, and the zeros that a crash leaves in a file.
+_FORMATTING = re.compile(
+    r"\x03(?:\d\d?(?:,\d\d?)?)?|\x04(?:[\da-fA-F]{6})?|\x1b\[[\d;]{0,20}m|[\0\x02\x0f\x11\x16\x1d-\x1f]"
+)
 # HexChat and mIRC put the star of `/me` before the server's events too.
 _EVENT = re.compile(
     r"(?:Joins|Parts|Quits):|Now talking (?:in|on) |Topic (?:is|for) |Set by |Disconnected|You (?:are|have|were) "

@@ -58,7 +58,8 @@ class Preview:
         with suppress(InputError, *DAMAGE), self.file.open("rb") as stream:
             opening = decompressed(self.file, stream).read(OPENING_BYTES)
         text = opening.decode(codec(), "replace")
-        return [] if "\0" in text[:1024] else text.splitlines()
+        is_binary = "\0" in text[:1024] and not self.name.endswith((".txt", "log"))  # these may be UTF-16, or damaged
+        return [] if is_binary else text.replace("\0", "").splitlines()
 
     @cached_property
     def record(self) -> dict[str, Any]:

@@ -30,7 +30,7 @@ def _conversations(path: File, tally: Tally) -> Iterator[Conversation]:
     for number, (place, record) in enumerate(read_json_records(path), 1):
         name = f"{path.stem}:{number}"
         if problem := _problem(record):
-            raise InputError(f"{place}: {problem}. Correct the line as in docs/formats.md, or remove it.")
+            raise InputError(f"{place}: {problem}. Correct the line as in docs/exports.md, or remove it.")
         size = len(record["context"])
         parents = dict(sorted(map(tuple, record["relation_at"]))) | {size: record["ans_idx"]}
         tally.noted["several parents: the latest is kept"] += len(record["relation_at"]) + 1 - len(parents)

@@ -38,7 +38,7 @@ def _messages(dialogue: dict[str, Any], place: str, tally: Tally) -> list[Messag
     for relation in dialogue["relations"]:
         parent, child = sorted((int(relation["x"]), int(relation["y"])))  # a few relations point back in time
         parents.setdefault(child, set()).add(parent)
-    tally.noted["several parents: the latest is kept"] += sum(len(found) > 1 for found in parents.values())
+    tally.noted["several parents: the latest is kept"] += sum(len(choices) > 1 for choices in parents.values())
     return [
         Message(
             str(index),

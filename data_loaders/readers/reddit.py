@@ -33,15 +33,14 @@ def recognises(preview: Preview) -> bool:
     """By the columns of a table or a dump, or by those of the first record that an API's reply holds."""
     if not is_nested(preview.record) or "id" in preview.record:
         return any(preview.has_fields(*sign) for sign in _SIGNS)
-    if preview.record.get("kind") in ("Listing", "t1", "t3"):
-        return True
-    records = preview.record["data"]
-    if not isinstance(records, list):
-        return False
-    if not records:  # the last page of a search
+    inner = preview.record["data"]
+    if inner == []:  # the last page of a search
         return len(preview.record) == 1
-    first = records[0]
-    return isinstance(first, dict) and (first.get("kind") == "t1" or any(first.keys() >= {*sign} for sign in _SIGNS))
+    first = inner[0] if isinstance(inner, list) else inner
+    if not isinstance(first, dict):
+        return False
+    is_listing = "children" in first or {"kind", "data"} <= first.keys()
+    return is_listing or any(first.keys() >= {*sign} for sign in _SIGNS)
 
 
 def read_reddit(tables: Sequence[Table], reading: Reading) -> Iterator[Conversation]:

@@ -97,11 +97,11 @@ def by_time(messages: list[Message]) -> list[Message]:
 
 
 def _has_parents_first(messages: list[Message]) -> bool:
-    seen: set[str | None] = {None}
+    earlier: set[str | None] = {None}
     for message in messages:
-        if message.reply_to not in seen:
+        if message.reply_to not in earlier:
             return False
-        seen.add(message.id)
+        earlier.add(message.id)
     return True
 
 

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from operator import attrgetter
 
 from hetermpc.data_loaders.records import Conversation
 from hetermpc.data_loaders.threads.components import connected_groups
@@ -18,7 +19,7 @@ def count_examples(conversation: Conversation) -> int:
 def assign_splits(conversations: Sequence[Conversation], seed: int) -> None:
     """Give a split to each conversation that has none."""
     given = {conversation.split for conversation in conversations}
-    free = sorted((found for found in conversations if found.split is None), key=lambda found: found.id)
+    free = sorted((each for each in conversations if each.split is None), key=attrgetter("id"))
     groups = [[free[index] for index in group] for group in connected_groups(range(len(free)), overlaps(free))]
     sizes = [sum(map(count_examples, group)) for group in groups]
     for group, split in zip(groups, deal(sizes, given, seed), strict=True):
@@ -50,11 +51,11 @@ def deal(sizes: Sequence[int], given: set[str | None], seed: int) -> list[str]:
 
 def overlaps(conversations: Sequence[Conversation]) -> Iterator[tuple[int, int]]:
     """Pairs of conversations that hold the same stretch of talk."""
-    first_seen: dict[object, int] = {}
+    first_holder: dict[object, int] = {}
     for index, conversation in enumerate(conversations):
         if not conversation.exported:  # a platform gives each message one place
             for key in _stretches(conversation):
-                if (first := first_seen.setdefault(key, index)) != index:
+                if (first := first_holder.setdefault(key, index)) != index:
                     yield first, index
 
 

@@ -50,8 +50,9 @@ def test_other_files_are_passed_over_and_counted(tmp_path, export, others):
 
 
 def test_a_file_of_no_known_format_is_named(tmp_path):
-    folder = fill(tmp_path / "in", {"chat.csv": TABLE, "gespraech.csv": "wer,was\nodile,hallo\n"})
-    assert "gespraech.csv" in run("build-graphs", folder, "--out", tmp_path / "out").stderr
+    files = {"chat.csv": TABLE, "gespraech.csv": "wer,was\nodile,hallo\n", "lost.json": ""}
+    folder = fill(tmp_path / "in", files)
+    assert "gespraech.csv, lost.json" in run("build-graphs", folder, "--out", tmp_path / "out").stderr
 
 
 def test_exports_of_several_platforms_in_one_folder_are_all_read(tmp_path):
@@ -69,6 +70,7 @@ def test_a_folder_of_zips_is_read(tmp_path):
     ("name", "content", "message"),
     [
         ("b.txt", LOG.replace("key", "café").encode("latin-1"), "UTF-8"),
+        ("b.log", LOG.encode("utf-16"), "utf-16"),
         ("b.json", DISCORD[:-9], "invalid JSON"),
         ("garden/2023-11-15.json", SLACK[:9], "invalid JSON"),
         ("b.csv", TABLE.format("café").encode("cp1252"), "UTF-8"),

@@ -68,6 +68,11 @@ def test_an_action_is_a_message_and_an_event_is_not(tmp_path, line, is_action):
     assert [(line.nick, line.text) for line in lines[2:]] == [("odile", "waves")] * is_action
 
 
+def test_a_terminals_colours_and_a_crashs_zeros_lose_no_line(tmp_path):
+    write(tmp_path / "garden.log", f"\0\0\x1b[1;31m{TALK}")
+    assert hetermpc.build_graphs(tmp_path).messages["text"].to_pylist() == ["key?", "hook"]
+
+
 def test_hexchat_passes_new_year_without_saying_so(tmp_path):
     log = "**** BEGIN LOGGING AT Sun Dec 31 23:00:00 2023\nDec 31 23:59:00 <a>\tone\nJan 01 00:01:00 <b>\ttwo\n"
     lines, _ = read_log(write(tmp_path / "garden.log", log))
