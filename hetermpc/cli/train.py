@@ -5,14 +5,14 @@ from typing import Any
 import click
 
 import hetermpc
-from hetermpc.cli.options import PATH, json_option, options_of, show, typed
+from hetermpc.cli.options import PATH, GroupedCommand, json_option, options_of, show, typed
 from hetermpc.runtime.folders import DEFAULT_GRAPHS, DEFAULT_RUNS
 from hetermpc.runtime.progress import log
 from hetermpc.settings.presets import PRESETS
 from hetermpc.settings.training import TrainConfig
 
 
-@click.command()
+@click.command(cls=GroupedCommand)
 @click.option("--graphs", type=PATH, help=f"A graph store.  [default: {DEFAULT_GRAPHS}]")
 @click.option("--out", type=PATH, help=f"Folder of the run.  [default: {DEFAULT_RUNS / 'VARIANT'}]")
 @click.option("--preset", type=click.Choice(list(PRESETS)), help="A paper's hyperparameters.")

@@ -1,6 +1,7 @@
 """How a setting is declared and checked."""
 
 import difflib
+import inspect
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import Field, dataclass, field, fields
@@ -32,8 +33,9 @@ class Settings:
 
     @classmethod
     def help_text(cls) -> str:
-        """A line for each setting, with its default and its help."""
-        lines = [f"    {option.name}={option.default!r}: {option.metadata['help']}" for option in fields(cls)]
+        """A line for each setting that this class declares, with its default and its help."""
+        declared = [option for option in fields(cls) if option.name in inspect.get_annotations(cls)]
+        lines = [f"    {option.name}={option.default!r}: {option.metadata['help']}" for option in declared]
         return "\n".join([cls.__doc__ or "", *lines])
 
     @classmethod

@@ -36,7 +36,7 @@ class EarlierRun:
 
     def settings(self, chosen: Mapping[str, Any]) -> dict[str, Any]:
         """The new run's settings: this run's model and inputs, with what the user chose for the rest."""
-        fixed = ModelSettings.names() | GraphSettings.names()
+        fixed = (ModelSettings.names() | GraphSettings.names()) - InputSettings.names()
         inherited = {name: getattr(self.config, name) for name in fixed | InputSettings.names()}
         for name in sorted(chosen.keys() & fixed):
             if chosen[name] != inherited[name]:

@@ -44,7 +44,9 @@ class Schedule:
     def wants_dropout(self, on_cpu: bool) -> bool:
         """Yes, unless training is planned to end before an example repeats. Dropout then only slows learning."""
         config = self.config
-        if config.always_dropout or config.dropout is not None:
+        if config.dropout is not None:
+            return config.dropout > 0
+        if config.always_dropout:
             return True
         limits = [config.epochs * config.oversample * len(self.train), config.max_examples or math.inf]
         if on_cpu and config.max_minutes is not None:

@@ -10,6 +10,7 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.graphs.store import GraphStore
 from hetermpc.inference.model import Model
 from hetermpc.inference.origin import Origin
+from hetermpc.models.coverage import require_known_text
 from hetermpc.models.persona_index import PersonaIndex
 from hetermpc.models.responder import KnownSpeakers
 from hetermpc.runs.paths import absolute_if_folder
@@ -43,6 +44,7 @@ def new_model(config: TrainConfig, store: GraphStore, earlier: EarlierRun | None
         network = earlier.network(config, known_speakers, hardware)
     else:
         network = variant.start(config, known_speakers)
+    require_known_text(network, train.column("text"), place)
     if config.lr is None:
         network.config = config = replace(config, lr=network.default_rate)
     model = Model(config, network, known_speakers, _origin(store, earlier.lineage() if earlier else []), hardware)

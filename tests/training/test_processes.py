@@ -35,18 +35,26 @@ def settings(backbones, graphs, folder):
     common |= {"accumulate": 2, "adam_epsilon": 1e-3, "lr": 1e-3}
     two_processes(
         [
-            common | {"out": str(folder / "exact"), "dropout": 0},
+            common | {"out": str(folder / "exact"), "dropout": 0, "pass_tokens": 30},
             common | {"out": str(folder / "whole"), "recompute": True},
             common | {"out": str(folder / "resumed"), "recompute": True, "stop_at": 1},
             {"out": str(folder / "resumed"), "resume": True},
             common | {"out": str(folder / "handed-over"), "dropout": 0, "stop_at": 1},
+            common
+            | {
+                "out": str(folder / "causal"),
+                "backbone": backbones["llama"],
+                "lora_rank": 2,
+                "pass_tokens": 60,
+                "dropout": 0,
+            },
         ]
     )
     return common
 
 
 def weights(run):
-    return hetermpc.load(run, "cpu").network.state_dict()
+    return hetermpc.load(run, "cpu", "float32").network.state_dict()
 
 
 def test_two_processes_make_the_same_updates_as_one(settings, folder):
@@ -67,8 +75,15 @@ def test_one_process_finishes_what_two_began(settings, folder):
     torch.testing.assert_close(weights(folder / "handed-over"), weights(folder / "exact"))
 
 
+def test_two_processes_tune_an_adapter_as_one_does(settings, folder, backbones):
+    alone = hetermpc.train(
+        out=folder / "causal-alone", dropout=0, **settings | {"backbone": backbones["llama"], "lora_rank": 2}
+    )
+    torch.testing.assert_close(weights(folder / "causal"), alone.network.state_dict())
+
+
 def work(jobs):
-    torch.distributed.init_process_group("gloo")
+    """One training after another, as in a sweep."""
     original = Trainer._step
 
     def stepping(self, *arguments):
@@ -84,8 +99,6 @@ def work(jobs):
             assert stop_at is None
         except KeyboardInterrupt:
             assert stop_at
-        torch.distributed.barrier()
-    torch.distributed.destroy_process_group()
 
 
 if __name__ == "__main__":

@@ -4,15 +4,18 @@ import shutil
 import signal
 
 import filelock
+import numpy as np
 import pytest
 import torch
 from support import SMALL, chat_rows, every_design, every_family, logits_of, shaken_model
 
 import hetermpc
+from hetermpc.models.coverage import MOST_UNKNOWN
 from hetermpc.runtime.processes import ProcessGroup
 from hetermpc.settings.presets import PRESETS
 from hetermpc.settings.training import TrainConfig
 from hetermpc.training.loop import Trainer
+from hetermpc.training.starting import new_model
 from hetermpc.training.step import Updater
 from hetermpc.training.validation import Validator
 
@@ -77,6 +80,16 @@ def test_a_resumed_run_ends_with_the_same_weights(train, tmp_path, monkeypatch, 
     assert not (tmp_path / "run/checkpoint.safetensors").exists()
 
 
+@pytest.mark.parametrize("lora_rank", [0, 2])
+def test_a_causal_run_resumes_to_the_same_weights(train, monkeypatch, lora_rank):
+    settings = {"family": "llama", "lora_rank": lora_rank, "max_examples": 36}
+    whole = train("whole", **settings)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        after_step(patch, 1, lambda: os.kill(os.getpid(), signal.SIGINT))
+        train(**settings)
+    assert_same_weights(train(resume=True, **settings), whole)
+
+
 def test_resuming_refuses_other_data_and_other_settings(train, monkeypatch):
     after_step(monkeypatch, 5, crash)
     with pytest.raises(SystemExit):
@@ -104,6 +117,7 @@ def test_other_peoples_folders_are_left_alone(train, backbones, tmp_path):
     shutil.copytree(backbones["bart"], tmp_path / "run")
     with pytest.raises(hetermpc.InputError, match="not a run"):
         train(overwrite=True)
+    (tmp_path / "busy").mkdir()
     with filelock.FileLock(tmp_path / "busy/.lock"), pytest.raises(hetermpc.InputError, match="another training"):
         train("busy")
 
@@ -225,6 +239,7 @@ def test_one_epoch_has_no_dropout(train):
         ({"epochs": 2, "max_examples": 10_000}, True),
         ({"epochs": 2, "max_minutes": 1000}, True),
         ({"epochs": 2, "max_examples": 12}, False),
+        ({"epochs": 2, "max_minutes": 0.02}, False),
     ],
 )
 def test_dropout_is_on_if_examples_will_repeat_or_a_rate_is_given(train, monkeypatch, settings, wanted):
@@ -264,3 +279,36 @@ def test_a_step_equals_the_textbook_one(backbones, graphs):
 def test_an_example_budget_ends_training(train):
     metrics = train(max_examples=20).metrics
     assert (metrics["stopped_by"], metrics["examples"]) == ("example budget", 24)
+
+
+def test_dropout_is_decided_once_and_a_longer_resumed_run_keeps_it(train, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        after_step(patch, 1, lambda: os.kill(os.getpid(), signal.SIGINT))
+        train(epochs=1)
+    assert hetermpc.train(out=tmp_path / "run", resume=True, epochs=2).metrics["dropout"] is False
+
+
+def test_the_hetermpc_presets_have_none_of_our_additions():
+    for name in ("hetermpc-bart", "hetermpc-bert", "persona-concat", "persona-graph"):
+        config = TrainConfig.of(PRESETS[name])
+        assert (config.role_bias, config.steering, config.history, config.link_weight) == (False, 0, 0, 0)
+
+
+def test_text_that_the_tokenizer_does_not_know_is_refused(train, tmp_path, monkeypatch):
+    monkeypatch.setattr("hetermpc.models.coverage.MOST_UNKNOWN", MOST_UNKNOWN)
+    with pytest.raises(hetermpc.InputError, match=r"100% of the text becomes the unknown token.*--backbone"):
+        train(graphs=hetermpc.build_graphs([row | {"text": "ขอบคุณมากครับ"} for row in chat_rows()]))
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_perspective_run_is_chosen_by_its_verdicts_and_keeps_its_calibration(train, conflicts, monkeypatch):
+    scripted = iter([0.6, 0.4, 0.5])
+    monkeypatch.setattr(hetermpc.Model, "verdict_losses", lambda *_: np.array([[next(scripted), 1]]))
+    model = train(graphs=conflicts, batch_size=64, warmup_steps=0)
+    perplexities = [
+        json.loads(line)["valid_perplexity"] for line in (model.path / "log.jsonl").read_text().splitlines()
+    ]
+    assert perplexities[2] < perplexities[1] == model.metrics["valid_perplexity"]
+    assert (model.metrics["best_step"], model.metrics["valid_verdict_loss"]) == (2, 0.4)
+    uncalibrated = new_model(model.config, conflicts).verdict_head.mix
+    assert hetermpc.load(model.path).verdict_head.mix == tuple(model.verdict_head.mix) != uncalibrated
