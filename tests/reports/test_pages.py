@@ -11,7 +11,7 @@ from support import run_json, shaken_model, thread, write_csv
 import hetermpc
 from hetermpc.reports.drawing import draw
 from hetermpc.reports.pages import save_simulation
-from hetermpc.reports.terminal import print_simulation
+from hetermpc.reports.terminal import print_case_study, print_simulation
 
 HOSTILE = "</script><script>document.title='ran'</script><img src=x onerror=\"document.title='ran'\"> {{ 1 + 1 }}"
 LONG_THREAD = thread(
@@ -129,6 +129,13 @@ def test_a_users_own_relation_and_type_of_node_are_drawn():
     assert [(relation.name, relation.mean) for relation in drawing.relations] == [("about", 1)]
 
 
+def test_a_response_made_as_a_real_person_is_marked(page, trained, tmp_path, capsys):
+    print_case_study(hetermpc.case_study(trained, as_speaker="p0", html=tmp_path / "page.html", max_new_tokens=2))
+    assert "(generated as p0)" in capsys.readouterr().out
+    page.goto((tmp_path / "page.html").as_uri())
+    assert page.locator(".card").last.inner_text().split()[:2] == ["p0", "generated"]
+
+
 def test_a_simulation_marks_just_its_generated_messages(page, tmp_path, capsys):
     rows = [row | {"generated": row["id"] == "m37"} for row in LONG_THREAD[36:38]]
     save_simulation(rows, tmp_path / "page.html")
@@ -136,3 +143,13 @@ def test_a_simulation_marks_just_its_generated_messages(page, tmp_path, capsys):
     assert page.locator(".message:has(.mark) .text").all_text_contents() == [HOSTILE]
     print_simulation(rows)
     assert ["(generated" in line for line in capsys.readouterr().out.splitlines()] == [False, False, True]
+
+
+def test_the_answered_message_stands_beside_the_responses_as_typed(page, trained, tmp_path, capsys):
+    rows = thread(("a", "", "Ottoline", "Soup today?"), ("b", "a", "Barnaby", "Ottoline: no, rain"))
+    study = hetermpc.case_study(trained, rows, speaker="Ottoline", html=tmp_path / "page.html", max_new_tokens=2)
+    page.goto((tmp_path / "page.html").as_uri())
+    assert page.locator("#answered .text").text_content() == "Ottoline: no, rain"
+    assert page.locator(".card .mark").all_text_contents() == ["generated"] * (1 + len(study["swapped"]))
+    print_case_study(study)
+    assert "Ottoline: no, rain" in capsys.readouterr().out
