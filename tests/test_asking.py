@@ -123,6 +123,11 @@ def test_only_the_stores_own_names_can_be_asked_for(model, built, name, message)
         model.respond(hetermpc.build_graphs(ROWS, speakers=PEOPLE, **built), as_speaker=name)
 
 
+def test_a_model_that_reads_nothing_of_people_says_so(backbones, store, caplog):
+    shaken_model(backbones["bart"], store, variant="base").respond(store, as_speaker="bo", max_new_tokens=1)
+    assert "everyone answers alike" in caplog.text
+
+
 def test_samples_differ_and_depend_on_neither_their_number_nor_the_batch(model):
     settings = {"max_new_tokens": 8, "min_new_tokens": 8, "temperature": 5, "guidance": 0}
     samples = model.sample(MESSAGES, "x", n=5, **settings)

@@ -38,6 +38,13 @@ def test_a_tokenizer_pays_for_the_words_and_the_case_that_it_loses(trained):
     assert _lost_nats(trained.network, "Blue Cat") == pytest.approx(math.log(8 * math.comb(7, 2)))
 
 
+def test_text_that_the_tokenizer_does_not_know_gets_no_score(trained, monkeypatch):
+    monkeypatch.setattr("hetermpc.models.coverage.MOST_UNKNOWN", 0.5)
+    for score in (trained.perplexity, trained.byte_losses, lambda split: trained.records(split, Decoding(), True)):
+        with pytest.raises(hetermpc.InputError, match="unknown token"):
+            score(replies("你好 世界"))
+
+
 def test_a_split_is_given_by_name(trained, graphs):
     assert trained.perplexity("test") == trained.perplexity(graphs["test"])
     assert trained.generate("valid", max_new_tokens=2) == trained.generate(graphs["valid"], max_new_tokens=2)

@@ -101,6 +101,7 @@ def case_study(
     variations += [(example.swap_persona(change), {}) for change in own_swaps]
     variations += [(example.swap_persona(change, of_addressee=True), {}) for change in addressee_swaps]
     if names:
+        model.warn_if_blind_to_people()
         people = model.people(case.thread.store)
         moment = people.moment_after(case.thread)
         variations += [(people.as_speaker(example, name, moment), {"as_speaker": name}) for name in names]

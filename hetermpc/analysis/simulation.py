@@ -143,9 +143,10 @@ def _start(
     if personas:
         model.require_personas()
     newcomers = {f"persona-{number}": model.personas.parse(text) for number, text in enumerate(personas, 1)}
-    for name in names:
-        assert people is not None
-        people.require(name)
+    if people and names:
+        model.warn_if_blind_to_people()
+        for name in names:
+            people.require(name)
     simulations = []
     for opening in openings:
         present = named_speakers(opening)

@@ -36,7 +36,7 @@ class Model(ReplyPredictor, PerspectivePredictor, VectorPredictor):
     @reusing_memory()
     def records(self, split: Split | str, decoding: Decoding, scored: bool = False) -> list[dict[str, Any]]:
         """`scored` adds each real response's `loss` and `tokens`, and `byte_loss` and `bytes`, from one encoding."""
-        split = self.split(split)
+        split = self.scorable(split) if scored else self.split(split)
         records: dict[int, dict[str, Any]] = {}
         for indices, examples in self.batches(split, decoding.responses_at_once, "Generating"):
             with self.inference():

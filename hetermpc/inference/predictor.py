@@ -21,6 +21,7 @@ from hetermpc.graphs.store import GraphStore
 from hetermpc.graphs.typed import as_list
 from hetermpc.inference.likelihood import summed_losses, token_and_byte_losses
 from hetermpc.inference.origin import Origin
+from hetermpc.models.coverage import require_known_text
 from hetermpc.models.responder import KnownSpeakers, Responder
 from hetermpc.runtime.devices import Hardware
 from hetermpc.runtime.heap import reusing_memory
@@ -72,6 +73,13 @@ class Predictor:
             raise InputError(f"No split {split!r}. Choose from {', '.join(SPLITS)}.")
         return self.graphs[split]
 
+    def scorable(self, split: Split | str) -> Split:
+        """The split, unless most of its text is unknown to the tokenizer, which would score deceptively well."""
+        split = self.split(split)
+        place = f"{split.store.path or 'The graph store'}, {split.name}"
+        require_known_text(self.network, split.column("text"), place)
+        return split
+
     def perplexity(self, split: Split | str) -> float:
         """The perplexity of the real responses, over their tokens and end tokens.
 
@@ -99,7 +107,7 @@ class Predictor:
         Example:
             >>> nats, tokens = model.losses("test").T
         """
-        split = self.split(split)
+        split = self.scorable(split)
         losses = np.zeros((len(split), 2))
         for indices, examples in self.batches(split, SCORING_BATCH, "Scoring"):
             losses[indices] = self.losses_of(examples)
@@ -126,7 +134,7 @@ class Predictor:
     @reusing_memory()
     def token_and_byte_losses(self, split: Split | str) -> np.ndarray:
         """[examples, 4] `losses` and `byte_losses` side by side, from one pass."""
-        split = self.split(split)
+        split = self.scorable(split)
         losses = np.zeros((len(split), 4))
         for indices, examples in self.batches(split, SCORING_BATCH, "Scoring"):
             with self.inference():

@@ -190,6 +190,10 @@ class ReplyPredictor(Predictor):
         self.require_task(store.task)
         return People(store, self.max_disclosures, self.max_history, self.config.history_choice)
 
+    def warn_if_blind_to_people(self) -> None:
+        if not (self.network.reads_personas or self.max_disclosures or self.max_history):
+            log.warning("This model reads no persona, disclosures or history, so everyone answers alike.")
+
     def typed_threads(self, messages: Source, speakers: Source = None, ids: Sequence[str] = ()) -> list[Thread]:
         return read_threads(messages, self.personas.vocabulary, speakers, ids, self.keeps_names)
 
@@ -222,6 +226,7 @@ class ReplyPredictor(Predictor):
             if thread.store is not None:
                 example = people.with_pasts(example, {name: name for name in named_speakers(thread)}, moment)
             if question.as_speaker is not None:
+                self.warn_if_blind_to_people()
                 example = people.as_speaker(example, str(question.as_speaker), moment)
 
         if question.history and not self.max_history:
