@@ -97,7 +97,7 @@ def case_study(
     example = case.example
     if has_personas and not (own_swaps or addressee_swaps or names):
         own_swaps = _other_values(model, example)
-    variations = [(example, {})]
+    variations: list[tuple[Example, dict[str, str]]] = [(example, {})]
     variations += [(example.swap_persona(change), {}) for change in own_swaps]
     variations += [(example.swap_persona(change, of_addressee=True), {}) for change in addressee_swaps]
     if names:

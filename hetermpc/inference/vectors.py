@@ -54,11 +54,9 @@ class VectorPredictor(Predictor):
         if kind not in EMBEDDED_KINDS:
             raise InputError(f"kind is {kind!r}. It must be {' or '.join(EMBEDDED_KINDS)}.")
         path = None if out is None else _checked_output(out)
-        if split is None:
-            store, rows = self.graphs, np.arange(len(self.graphs.messages))
-        else:
-            split = self.split(split).require_examples()
-            store, rows = split.store, split.rows
+        responses = None if split is None else self.split(split).require_examples()
+        store = self.graphs if responses is None else responses.store
+        rows = np.arange(len(store.messages)) if responses is None else responses.rows
 
         if kind == "utterance":
             messages = store.messages.take(rows)
