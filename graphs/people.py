@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.listing import first_few
 from hetermpc.data_loaders.personas import Persona
+from hetermpc.data_loaders.perspective.verdicts import is_stand_in
 from hetermpc.graphs.examples import Example
 from hetermpc.graphs.store import GraphStore
 from hetermpc.graphs.tables import StoreTables
@@ -32,15 +33,11 @@ class Moment:
     first_row: int = _NOT_STORED
 
 
-def is_anonymous(speaker: str) -> bool:
-    return speaker.startswith(("[unknown ", "[poster"))
-
-
 def rows_by_speaker(store: StoreTables, rows: np.ndarray) -> dict[str, list[int]]:
     """These rows by their speaker, the most active first. Deleted accounts are nobody."""
     by_speaker: dict[str, list[int]] = {}
     for row, name in zip(rows.tolist(), store.messages["speaker"].take(rows).to_pylist(), strict=True):
-        if not is_anonymous(name):
+        if not is_stand_in(name):
             by_speaker.setdefault(name, []).append(row)
     return dict(sorted(by_speaker.items(), key=lambda item: (-len(item[1]), item[0])))
 
@@ -62,7 +59,7 @@ class People:
 
     def require(self, name: str) -> None:
         """Only the store's own speakers can be asked for: never one who opted out, nor by a name that it hides."""
-        if len(self.store.rows_where("speaker", name)) and not is_anonymous(name):
+        if len(self.store.rows_where("speaker", name)) and not is_stand_in(name):
             return
         speakers = list(rows_by_speaker(self.store, np.arange(len(self.store.messages))))
         problem = f"{self.store.path or 'The graph store'}: no speaker {name!r}."

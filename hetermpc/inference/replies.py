@@ -6,9 +6,10 @@ from typing import Any, Self
 
 from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.inputs.sources import Source
+from hetermpc.data_loaders.perspective.verdicts import is_stand_in
 from hetermpc.graphs.batching import cut
 from hetermpc.graphs.examples import Example
-from hetermpc.graphs.people import People, is_anonymous
+from hetermpc.graphs.people import People
 from hetermpc.graphs.store import GraphStore
 from hetermpc.graphs.typed import Thread, as_list, last_replies, read_threads, stored_thread
 from hetermpc.inference.likelihood import summed_losses
@@ -287,7 +288,7 @@ class ReplyPredictor(Predictor):
 
 def named_speakers(thread: Thread) -> list[str]:
     """In the order in which they first speak."""
-    return list(dict.fromkeys(message.speaker for message in thread.messages if not is_anonymous(message.speaker)))
+    return list(dict.fromkeys(message.speaker for message in thread.messages if not is_stand_in(message.speaker)))
 
 
 def with_draws(example: Example, number: int) -> Example:
