@@ -53,8 +53,8 @@ def load_conversations(
     people = {} if sources.speakers is None else read_speakers(sources.speakers, reading)
     reading.vocabulary = vocabulary_of((person.persona for person in people.values()), STANDARD_VOCABULARY)
     untidy = _read_splits(sources, reading)
-    register_people([*untidy, *reading.asides], reading)
-    opted_out.apply(untidy, tally, reading.asides)
+    register_people([*untidy, *reading.unthreaded], reading)
+    opted_out.apply(untidy, tally, reading.unthreaded)
     by_id: dict[str, Conversation] = {}
     for conversation in untidy:
         tidy(conversation, people, tally, keep_bots)
@@ -62,8 +62,8 @@ def load_conversations(
             merge_turns(conversation, tally)
         if conversation.messages:
             _add(conversation, by_id)
-    for aside in reading.asides:
-        aside.messages = [m for m in aside.messages if m.text and (keep_bots or not is_bot(m.speaker, m.text))]
+    for log in reading.unthreaded:
+        log.messages = [m for m in log.messages if m.text and (keep_bots or not is_bot(m.speaker, m.text))]
     conversations = list(by_id.values())
     _require_replies(conversations, sources, tally)
     assign_splits(conversations, seed)
@@ -71,7 +71,7 @@ def load_conversations(
     people = {name: person for name, person in people.items() if name not in opted_out}
     history = opted_out.apply_to_history(read_histories(sources.histories))
     people = finish_speakers(people, history, conversations, auxiliary, tally)
-    return Corpus(conversations, people, tally, asides=reading.asides)
+    return Corpus(conversations, people, tally, unthreaded=reading.unthreaded)
 
 
 def register_people(conversations: Iterable[Conversation], reading: Reading) -> None:
@@ -88,8 +88,8 @@ def _read_splits(sources: Sources, reading: Reading) -> list[Conversation]:
         for conversation in read_conversations(tables, reading):
             conversation.split = split or conversation.split
             conversations.append(conversation)
-        for aside in reading.asides:
-            aside.split = aside.split or split or "train"
+        for log in reading.unthreaded:
+            log.split = log.split or split or "train"
     return conversations
 
 

@@ -16,6 +16,8 @@ T = TypeVar("T")
 
 @dataclass
 class Reading:
+    """The second argument of every reader. A reader counts in `tally`, and lists people's other names in `aliases`."""
+
     format: str | None = None
     columns: Mapping[str, str] = field(default_factory=dict)  # our name for a column -> the user's
     subreddits: frozenset[str] = frozenset()  # in lower case; empty keeps all
@@ -26,7 +28,7 @@ class Reading:
     tally: Tally = field(default_factory=Tally)
     aliases: dict[str, set[str]] = field(default_factory=dict)  # a speaker's other names and ids
     apps: set[str] = field(default_factory=set)  # speakers that are programs, whose names stay in texts
-    asides: list[Conversation] = field(default_factory=list)  # messages of no conversation, which serve as history
+    unthreaded: list[Conversation] = field(default_factory=list)  # messages of no conversation; history only
     report: Callable[[int], None] = lambda count: None  # is told how many records have been read
     _count: int = 0
 
@@ -37,10 +39,12 @@ class Reading:
         return None if order is None else order == "day-first"
 
     def merges_turns(self, conversation: Conversation) -> bool:
+        """Whether to join a speaker's consecutive messages: as the user says, or else as its format suggests."""
         choice = self.settings.get("merge_turns")
         return conversation.in_bursts if choice is None else choice
 
     def counted(self, records: Iterable[T]) -> Iterator[T]:
+        """Pass the records through, and keep the progress line moving."""
         for record in records:
             self._count += 1
             if not self._count % 10_000:

@@ -15,6 +15,12 @@ DELETED = ("", "[deleted]", "[removed]")  # in place of a name or a text
 
 @dataclass(slots=True)
 class Message:
+    """One message. A reader gives its `id`, `speaker`, `text` and, if it answers another, that one's id.
+
+    Example:
+        >>> Message("m2", "bo", "It is back in March.", reply_to="m1")
+    """
+
     id: str
     speaker: str
     text: str
@@ -39,6 +45,12 @@ class Message:
 
 @dataclass(slots=True)
 class Conversation:
+    """Messages that stay together in one split. Their ids are unique within it.
+
+    Example:
+        >>> Conversation("lunch", [Message("m1", "ana", "No soup?"), Message("m2", "bo", "No.", reply_to="m1")])
+    """
+
     id: str
     messages: list[Message] = field(default_factory=list)
     split: str | None = None
@@ -79,4 +91,4 @@ class Corpus:
     speakers: dict[str, Speaker]
     tally: Tally
     task: str = "reply"
-    asides: list[Conversation] = field(default_factory=list)  # messages of no conversation, which serve as history
+    unthreaded: list[Conversation] = field(default_factory=list)  # messages of no conversation; history only

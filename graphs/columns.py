@@ -67,7 +67,7 @@ def _unthreaded_table(corpus: Corpus) -> pa.Table:
     speakers = {message.speaker for conversation in corpus.conversations for message in conversation.messages}
     usable = [
         (message, log.split)
-        for log in corpus.asides
+        for log in corpus.unthreaded
         for message in log.messages
         if message.timestamp is not None and message.speaker in speakers
     ]

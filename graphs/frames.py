@@ -154,7 +154,7 @@ class Carried:
         if not self.is_whole_input:  # a new message may be one that a disclosure gives away
             drop_giveaways(corpus.speakers, said, corpus.tally)
         in_order = (log for _, log in sorted(self.unthreaded, key=lambda entry: entry[0]))
-        corpus.asides += [log for log in in_order if log.messages[0].speaker in said]
+        corpus.unthreaded += [log for log in in_order if log.messages[0].speaker in said]
 
 
 def _is_store_frame(table: Table) -> bool:

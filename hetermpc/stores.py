@@ -72,7 +72,7 @@ def build_graphs(
     config, is_sample = BuildConfig.of(settings), source is None
     if is_sample:
         log.info("No input given: using the bundled sample, which is model-written.")
-    with text_encoding(config.encoding):
+    with _collector_paused(), text_encoding(config.encoding):
         sources = sort_sources(
             SAMPLES / config.task if is_sample else source,
             speakers=speakers,
@@ -102,9 +102,7 @@ def build_graphs(
             except NotTextError as error:
                 raise InputError(f"{sources}: {error}") from None
         opted_out.require_matches(typed)
-        if unmatched := opted_out.unmatched():  # named here, and only counted in the store
-            log.warning("On the opt-out list, but not in the input: %s.", first_few(unmatched, 100, "; "))
-            corpus.tally.noted["name on the opt-out list that matches no speaker"] += len(unmatched)
+        _report_unmatched(opted_out, corpus)
         carried.restore(corpus)
         if not carried.is_whole_input:
             _rank(corpus, sources, config)
@@ -132,6 +130,12 @@ def _report_passed_over(sources: Sources, reading: Reading) -> None:
     if sources.unknown:
         names = first_few([file.name for file in sources.unknown])
         log.info("Passed over files that seem to hold no conversation: %s.", names)
+
+
+def _report_unmatched(opted_out: OptOuts, corpus: Corpus) -> None:
+    if unmatched := opted_out.unmatched():  # named here, and only counted in the store
+        log.warning("On the opt-out list, but not in the input: %s.", first_few(unmatched, 100, "; "))
+        corpus.tally.noted["name on the opt-out list that matches no speaker"] += len(unmatched)
 
 
 @contextmanager
@@ -189,18 +193,3 @@ def load_graphs(graphs: PathLike | GraphStore) -> GraphStore:
         >>> graphs = hetermpc.load_graphs("graphs")
     """
     return graphs if isinstance(graphs, GraphStore) else GraphStore.open(graphs)
-
-
-def training_graphs(path: str | None, fingerprint: str) -> GraphStore:
-    """The store that a run was trained on. One rebuilt since might hold training examples in its test split."""
-    if path is None:
-        raise InputError("This run was trained on graphs that were never saved. Name a store with --graphs.")
-    if not Path(path).exists():
-        raise InputError(f"{path}: this run's graph store is no longer here. Name a store with --graphs.")
-    store = GraphStore.open(path)
-    if store.fingerprint != fingerprint:
-        raise InputError(
-            f"{path}: rebuilt from other data since this run was trained on it. "
-            "Build the old data again, or pass --graphs to use the new store on purpose."
-        )
-    return store

@@ -148,7 +148,7 @@ def _is_training(conversation: Conversation) -> bool:
 
 
 def _conversations(corpus: Corpus) -> Iterator[Conversation]:
-    return chain(corpus.conversations, corpus.asides)
+    return chain(corpus.conversations, corpus.unthreaded)
 
 
 def _messages(corpus: Corpus) -> Iterator[Message]:

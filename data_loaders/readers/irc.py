@@ -152,7 +152,7 @@ def read_annotated(logs: Sequence[File], reading: Reading) -> Iterator[Conversat
             for group in connected_groups(sorted(annotated), links)
         ]
         _finish([*conversations, outside], channel, {str(line.number) for line in lines if not line.is_dated})
-        reading.asides.append(outside)
+        reading.unthreaded.append(outside)
         yield from conversations
 
 

@@ -1,4 +1,4 @@
-"""The table of the PersonaHeterMPC slides: speaker and addressee with their personas, utterance id, parent id, text."""
+"""PersonaHeterMPC's table: speaker and addressee with their personas, utterance id, parent id and text."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +8,7 @@ from hetermpc.data_loaders.readers.plain import conversations_of, loose_id
 from hetermpc.data_loaders.reading import Reading
 from hetermpc.data_loaders.records import Conversation
 
-# The plain format's columns, under their names in a header of one row or of the slides' two.
+# The plain format's columns, under their names in a header of one row or of two.
 _COLUMNS = {
     "id": ("utterance_id",),
     "speaker": ("speaker_id",),

@@ -37,6 +37,7 @@ def build_graphs(inputs: tuple[Path, ...], out: Path, as_json: bool, **options: 
     \b
     Example:
       hetermpc build-graphs chat.csv --speakers people.csv --out chat-graphs
+      hetermpc build-graphs "WhatsApp Chat - Garden.zip" --pseudonymize
       hetermpc build-graphs RC_2024-01.zst --subreddit AskHistorians --pseudonymize
       hetermpc build-graphs comments.csv posts.json --task perspective --histories users/
     """

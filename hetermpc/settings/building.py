@@ -17,6 +17,8 @@ def task_setting(task: str, default: Any, help: str, **rules: Any) -> Any:
 
 @dataclass(frozen=True)
 class BuildConfig(Settings):
+    """The keywords of `hetermpc.build_graphs` that are single values. Each is an option of `build-graphs` too."""
+
     task: str = setting("reply", "Any reply in a conversation, or a verdict on a situation.", choices=TASKS)
     encoding: str | None = setting(None, "The encoding of the text files, such as cp1252 or utf-16.  [default: utf-8]")
     keep_names: bool = setting(False, "Leave speakers' names in the texts, where a model will learn them.")
