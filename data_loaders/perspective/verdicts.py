@@ -98,7 +98,7 @@ def label_set(labels: Iterable[str]) -> tuple[str, ...]:
 
 def is_stand_in(speaker: str) -> bool:
     """Whether this name was made up for a post or a comment that has no author."""
-    return speaker.startswith(("[unknown ", "[poster of "))
+    return speaker.startswith(("[unknown ", "[poster"))
 
 
 def opening_of(verdict: str) -> str:

@@ -10,6 +10,7 @@ from hetermpc.data_loaders.errors import InputError
 from hetermpc.data_loaders.io.files import PathLike
 from hetermpc.data_loaders.perspective.verdicts import YTA
 from hetermpc.graphs.examples import Example
+from hetermpc.graphs.people import People
 from hetermpc.graphs.store import GraphStore
 from hetermpc.graphs.typed import as_list, typed_situation
 from hetermpc.inference.model import Model
@@ -111,9 +112,7 @@ def _most_varied_post(model: Model, store: GraphStore) -> str:
 
 def _asked(model: Model, store: GraphStore, situation: str, author: str) -> Example:
     """The example in which a stored author judges a situation that they never commented on."""
-    known = dict.fromkeys(name for split in store.values() for name in split.column("speaker"))
-    if author not in known:
-        raise InputError(f"No author {author!r} in the store. Some are {', '.join(list(known)[:10])}.")
+    People(store, 0, 0, model.config.history_choice).require(author)
     disclosures = store.disclosures(author, "test", model.max_disclosures)
     example = typed_situation(situation, author, disclosures, model.keeps_names)
     judgements = store.judgements(author, situation, model.network.max_judgements)

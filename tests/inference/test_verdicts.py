@@ -193,3 +193,20 @@ def test_weights_are_computed_in_float32(backbones, conflicts):
         return author["disclosures"]
 
     assert weights("bfloat16") == weights("float32")
+
+
+def test_labels_without_comments_get_verdicts_and_no_text(settings, tmp_path):
+    model = hetermpc.train(build(survey(comments=False), tmp_path / "graphs"), tmp_path / "run", **settings)
+    assert {record["response"] for record in model.generate("test")} == {""}
+    scores = hetermpc.evaluate(model, resamples=20)
+    assert scores["verdict_accuracy"] == 100
+    assert "bleu1" not in scores
+    study = hetermpc.compare_authors(model, html=tmp_path / "study.html")
+    for author in study["authors"]:
+        assert author["verdict"] == author["reference_verdict"]
+
+
+def test_labels_that_the_tokenizer_cannot_tell_apart_are_refused(settings, tmp_path):
+    rows = [row | {"label": "\u732b" if row["label"] == LABELS[0] else "\u72ac"} for row in survey()]
+    with pytest.raises(hetermpc.InputError, match=r"reads the labels .* alike"):
+        hetermpc.train(build(rows), tmp_path, **settings)

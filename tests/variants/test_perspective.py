@@ -104,7 +104,7 @@ def test_a_disclosures_weight_is_the_effect_of_leaving_it_out(backbones, conflic
     without = model.perspective("AITA for soup?", texts, judgements=judgements, max_new_tokens=3)
     assert top["weight"] == pytest.approx(case["yta_probability"] - without.yta_probability, abs=2e-5)
     assert all(abs(top["weight"]) >= abs(found["weight"]) for found in rest)
-    with pytest.raises(hetermpc.InputError, match="No author 'nobody'"):
+    with pytest.raises(hetermpc.InputError, match="no speaker 'nobody'"):
         hetermpc.compare_authors(model, authors="nobody")
 
 
