@@ -75,6 +75,8 @@ def _tidy(home: Path) -> None:
             remove(replacement)
         for folder in (home, replacement):
             remove_partial_files(folder)
+        for scratch in home.glob(".tmp??????"):  # safetensors' own, which runs of format 2 had in their folder
+            remove(scratch)
 
 
 def _install(replacement: Path, home: Path) -> None:

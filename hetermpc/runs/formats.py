@@ -21,6 +21,7 @@ _SETTINGS_BEFORE: dict[int, dict[str, Any]] = {
         "persona_words": False,
         "max_judgements": 0,
         "verdict_weight": 1.0,
+        "verdict_head": False,
     },
 }
 # By format and variant: the settings that the variant ignored before it, whatever a run saved for them.

@@ -1,7 +1,8 @@
 """Where a model runs, and in which precision."""
 
 import os
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any, TypeVar
 
@@ -35,13 +36,28 @@ class Hardware:
         chosen = torch.device(name)
         return cls(chosen, _has_bfloat16(chosen) if precision == "auto" else precision == "bfloat16")
 
-    def autocast(self) -> torch.autocast:
+    @contextmanager
+    def autocast(self) -> Iterator[None]:
         """The context in which the network computes."""
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16)
+        with self.as_current(), torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            yield
 
-    def as_current(self) -> AbstractContextManager[Any]:
-        """Make this the thread's current GPU. Triton's kernels and pinned memory use that, whatever their tensors'."""
-        return torch.cuda.device(self.device) if self.device.type == "cuda" else nullcontext()
+    @contextmanager
+    def as_current(self) -> Iterator[None]:
+        """Make this the thread's current GPU, which Triton's kernels and pinned memory use whatever their tensors'.
+
+        cuDNN's attention is off meanwhile. It plans anew for each shape, and hardly two batches have the same.
+        """
+        if self.device.type != "cuda":
+            yield
+            return
+        was_enabled = torch.backends.cuda.cudnn_sdp_enabled()
+        torch.backends.cuda.enable_cudnn_sdp(False)
+        try:
+            with torch.cuda.device(self.device):
+                yield
+        finally:
+            torch.backends.cuda.enable_cudnn_sdp(was_enabled)
 
     def move(self, value: T) -> T:
         """Move the tensors in nested dataclasses, lists, tuples and dicts. DGL graphs stay where they are."""

@@ -44,6 +44,7 @@ _PERSPECTIVE = {
     "always_dropout": True,
     "max_judgements": 0,
     "verdict_weight": 1,
+    "verdict_head": False,
     "warmup_steps": 100,
     "epochs": 10,
     "max_tokens": 128,

@@ -48,6 +48,7 @@ def test_an_interrupted_overwrite_is_resumed_and_only_then_replaces_the_run(run,
     for folder in (run, run / "unfinished-replacement"):  # what a kill leaves
         (folder / ".x.partial").mkdir()
         (folder / ".x.partial/.tmp123456").write_text("half a checkpoint")
+    (run / ".tmpAb12Cd").write_text("half a checkpoint")
     assert hetermpc.train(out=run, resume=True).path == run
     assert hetermpc.load(run).config.seed == 7
     assert len(hetermpc.load(run).graphs["test"])

@@ -48,3 +48,10 @@ def test_moving_keeps_values_and_types():
     moved = Hardware.choose("cuda").move(batch)
     assert all(tensor.is_cuda for tensor in (moved["mask"], *moved["parts"]))
     torch.testing.assert_close(moved, batch, check_device=False)
+
+
+def test_cudnns_attention_is_off_only_while_we_compute():
+    before = torch.backends.cuda.cudnn_sdp_enabled()
+    with Hardware.choose("cuda").autocast():
+        assert not torch.backends.cuda.cudnn_sdp_enabled()
+    assert torch.backends.cuda.cudnn_sdp_enabled() == before
