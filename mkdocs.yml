@@ -24,3 +24,9 @@ plugins:
             show_source: false
 nav:
   - index.md
+  - Tutorials: [own-data.md, perspective.md]
+  - Data: [formats.md, exports.md, messengers.md, threads.md, personas.md, privacy.md]
+  - Models: [training.md, causal.md, asking.md, evaluation.md, ratings.md, storage.md]
+  - Measurements: [quality.md, results.md, speed.md]
+  - The code: [extending.md, architecture.md, contributing.md]
+  - Look-up: [api.md, reference.md, glossary.md, papers.md]

@@ -9,7 +9,7 @@ hetermpc.evaluate(model, graphs["test"])
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Imported on first use, so that `--help` and building graphs never wait for torch.
 _HOMES = {
