@@ -92,5 +92,5 @@ def cross_validate(graphs: Path, runs: Path | None, **options: Any) -> None:
     Example:
       hetermpc cross-validate --graphs stance-graphs --by author --folds 5 --epochs 1 --out folds.md
     """
-    print_result = table_printer(options)
+    print_result = table_printer(options, [graphs, options["config"]])
     print_result(hetermpc.cross_validate(graphs, runs, **typed(options)))

@@ -161,8 +161,12 @@ def test_the_baselines_count_earlier_training_labels(stances):
 
 
 @pytest.mark.parametrize(("by", "key"), [("situation", "conversation_id"), ("author", "speaker")])
-def test_cross_validation_predicts_each_verdict_once_from_other_folds(settings, by, key):
-    result = hetermpc.cross_validate(build(survey(comments=False)), by=by, folds=2, resamples=20, **settings)
+def test_cross_validation_predicts_each_verdict_once_from_other_folds(settings, tmp_path, by, key):
+    options = settings | {"graphs": build(survey(comments=False), tmp_path).path, "by": by, "folds": 2}
+    arguments = [f"--{name.replace('_', '-')}={value}" for name, value in options.items()]
+    result = json.loads(
+        CliRunner().invoke(main, ["cross-validate", *arguments, "--json"], catch_exceptions=False).stdout
+    )
     records = result["records"]
     assert len({(record["conversation_id"], record["id"]) for record in records}) == len(records) == 150
     assert len({(record[key], record["fold"]) for record in records}) == len({record[key] for record in records})
