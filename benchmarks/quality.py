@@ -43,7 +43,7 @@ class Job:
     corpus: str
     settings: Row
     test_examples: int | None = None
-    time_of: str | None = None  # the job whose training time is this one's budget
+    time_of: str | None = None  # the job whose CPU time is this one's budget
 
 
 def all_jobs() -> dict[str, Job]:
@@ -58,6 +58,16 @@ def all_jobs() -> dict[str, Job]:
                 jobs[f"{corpus}-{seed}-{name}"] = Job(corpus, common | settings | {"max_examples": examples}, tested)
             jobs[f"{corpus}-{seed}-graph-timed"] = Job(corpus, common, tested, time_of=f"{corpus}-{seed}-flat")
     return jobs
+
+
+class CpuClock(hetermpc.Callback):
+    """The processor time of the steps, which other work on the machine hardly changes."""
+
+    def on_start(self, model: hetermpc.Model, step: int) -> None:
+        self.started = time.process_time()
+
+    def on_step(self, model: hetermpc.Model, scores: Row) -> None:
+        self.seconds = time.process_time() - self.started
 
 
 class Study:
@@ -77,10 +87,12 @@ class Study:
         job = self.jobs[name]
         settings = {"valid_examples": 16, "valid_every": 0, "checkpoint_minutes": 60} | job.settings
         if job.time_of:
-            settings["max_minutes"] = self.result(job.time_of)["metrics"]["seconds"] / 60
-        started = time.process_time()
-        model = hetermpc.train(self.folder / job.corpus, self.folder / name, resume=True, **settings)
-        result = {"metrics": model.metrics, "cpu_seconds": time.process_time() - started}
+            settings["max_minutes"] = self.result(job.time_of)["cpu_seconds"] / 60
+        clock = CpuClock()
+        model = hetermpc.train(
+            self.folder / job.corpus, self.folder / name, overwrite=True, callbacks=[clock], **settings
+        )
+        result = {"metrics": model.metrics, "cpu_seconds": clock.seconds}
         test = self.test_split(job)
         losses = np.zeros((len(test), 4))  # nats, tokens, nats, bytes
         for indices, examples in model.batches(test, 64, "Scoring"):
@@ -105,7 +117,7 @@ class Study:
             row = {
                 "run": name,
                 "examples": result["metrics"]["examples"],
-                "seconds": round(result["metrics"]["seconds"]),
+                "CPU seconds": round(result["cpu_seconds"]),
             }
             row[title] = bootstrap.estimate(Measure(own, lambda sums: score(*sums), ""))
             rows.append(row | ({} if name == names[0] else {"% of first": bootstrap.estimate(share)}))

@@ -33,7 +33,8 @@ from hetermpc.settings.training import TrainConfig
 
 _LONGEST_TRANSCRIPT = 2048  # tokens; attention grows with their square
 _RESPONSE_ROOM = 256  # tokens that stay free after a transcript, where the backbone has few positions
-_RATE_AT_WIDTH_576, _LORA_RATE = 5e-5, 3e-4
+_RATE_AT_WIDTH_576, _LORA_RATE = 7e-5, 3e-4
+_BIAS_RATE_FACTOR = 2  # this bias starts at zero, where an encoder-decoder's starts near its goal
 _PASS_ACTIVATIONS = 24_000_000  # layers x width x tokens, at which a pass holds about 2 GB
 
 
@@ -155,7 +156,7 @@ class CausalNetwork(Responder):
 
     def learning_rate(self, parameter: str) -> float | None:
         if parameter == "role_bias" or parameter.startswith("parents.by_"):
-            return self.config.bias_lr
+            return _BIAS_RATE_FACTOR * self.config.bias_lr
         # Compression carries whole node states, as a backbone layer does, so it must move as slowly.
         return self.config.lr if ".compress." in parameter else super().learning_rate(parameter)
 
