@@ -39,7 +39,7 @@ def build(data: Path, work: Path, forum: Path | None) -> GraphStore:
             comments = comments[~(comments.split.isin(earlier) & comments.author.isin(held_out))]
         posts = pd.read_csv(forum / "conversations.csv.bz2")
         histories = posts[posts.split == "train"][["speaker", "text", "timestamp"]].dropna()
-        options = {"histories": histories}
+        options = {"histories": histories, "auxiliary": "comments", "selection": "random", "split_by": "author"}
     tables = [comments, data / "posts.csv"]
     return hetermpc.build_graphs(tables, work / "graphs", task="perspective", label_column="label", **options)
 

@@ -99,14 +99,16 @@ class GraphStore(StoreTables, Mapping[str, Split]):
         """
         return store_frame(self)
 
-    def with_splits(self, splits: Sequence[str | None]) -> "GraphStore":
+    def with_splits(self, splits: Sequence[str | None], split_by: str) -> "GraphStore":
         """A perspective store with its verdicts dealt out anew: one split for each message, or None for a post."""
         messages = self.messages
         place = messages.schema.get_field_index("split")
         messages = messages.set_column(place, "split", pa.array(splits, messages["split"].type))
         tables = self.tables | {"messages": messages}
         summary = self.summary | {"examples": _examples_by_split(messages)}
-        return GraphStore(tables, self.manifest | {"fingerprint": _fingerprint(tables), "summary": summary})
+        settings = self.manifest["settings"] | {"split_by": split_by}
+        changes = {"fingerprint": _fingerprint(tables), "summary": summary, "settings": settings}
+        return GraphStore(tables, self.manifest | changes)
 
     def held_out(self) -> Split:
         """`test`, or else the last split before it that has examples."""

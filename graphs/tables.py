@@ -53,6 +53,11 @@ class StoreTables:
         lengths = pc.binary_length(self.messages["text"]).to_numpy()
         return bool(lengths[self.rows_where("split", "train")].any()) or self.task != "perspective"
 
+    @property
+    def has_judgements(self) -> bool:
+        """Not under a split by author: held-out authors have none, so a model must not learn to lean on them."""
+        return self.task == "perspective" and self.manifest.get("settings", {}).get("split_by") != "author"
+
     def rows_where(self, column: str, value: str) -> np.ndarray:
         """The rows of the messages that have this value in this column, ascending."""
         return np.flatnonzero(pc.equal(self.messages[column], value).fill_null(False).to_numpy())
@@ -95,7 +100,7 @@ class StoreTables:
         Example:
             >>> graphs.judgements("quiet_harbor", "AITA for skipping my cousin's move?", 5)
         """
-        if not count or self.task != "perspective":
+        if not count or not self.has_judgements:
             return ()
         return tuple(Judgement(*pair) for pair in self._precedents.before(author, situation, before, count))
 

@@ -53,7 +53,7 @@ def cross_validate(
     Bootstrap([""], resamples)  # a wrong number shows before any training
     records: list[dict[str, Any]] = []
     predictions: dict[str, list[dict[str, float]]] = {}
-    for number, fold in enumerate(_fold_stores(store, groups, folds), 1):
+    for number, fold in enumerate(_fold_stores(store, groups, by, folds), 1):
         log.info("Fold %d of %d.", number, folds)
         with tempfile.TemporaryDirectory() if out is None else nullcontext(out) as folder:
             model = train(fold, Path(folder) / f"fold-{number}", resume=True, **training)
@@ -90,7 +90,7 @@ def _groups(store: GraphStore, by: str, folds: int) -> list[list[int]]:
     return list(groups.values())
 
 
-def _fold_stores(store: GraphStore, groups: list[list[int]], folds: int) -> Iterator[GraphStore]:
+def _fold_stores(store: GraphStore, groups: list[list[int]], by: str, folds: int) -> Iterator[GraphStore]:
     """A store for each fold. The largest groups are placed first, each in the smallest fold so far."""
     shuffled = random.Random(0).sample(groups, len(groups))
     sizes, fold_of = [0] * folds, {}
@@ -102,4 +102,4 @@ def _fold_stores(store: GraphStore, groups: list[list[int]], folds: int) -> Iter
         dealt = list(zip(others, deal([len(rows) for rows in others], {"test"}, fold), strict=True))
         dealt += [(rows, "test") for rows in groups if fold_of[rows[0]] == fold]
         split_of = {row: split for rows, split in dealt for row in rows}
-        yield store.with_splits([split_of.get(row) for row in range(len(store.messages))])
+        yield store.with_splits([split_of.get(row) for row in range(len(store.messages))], by)

@@ -108,7 +108,8 @@ class PerspectivePredictor(VerdictPredictor):
                     f"This model's labels are {', '.join(self.labels)}."
                 )
             given.append(Judgement(str(pair[0]).strip(), str(pair[1])))
-        if given and not self.network.max_judgements:
+        count = 0 if self.origin.settings["split_by"] == "author" else self.network.max_judgements
+        if given and not count:
             log.warning("This run reads no earlier judgements, so these change nothing.")
-        chosen = most_similar(situation, [judgement.situation for judgement in given], self.network.max_judgements)
+        chosen = most_similar(situation, [judgement.situation for judgement in given], count)
         return tuple(given[index] for index in chosen)

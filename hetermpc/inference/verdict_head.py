@@ -11,7 +11,7 @@ vector, z_j and y_j the vector and label of each earlier judgement, and u the me
 
     probabilities = softmax(alpha log p_network + beta log softmax(logit))
 
-The first four are fitted on `train`, and alpha and beta on `valid`.
+The weights of the logit are fitted on `train`, and alpha and beta on `valid`.
 
 Shapes: R examples, K labels, J judgements of all examples, W the width of a text's vector.
 """
@@ -69,8 +69,13 @@ class VerdictHead:
         situations = TextSpace.of([example.parent.text for example in read], encoder)
         disclosures = TextSpace.of([text for example in read for text in example.disclosures], encoder)
         head = cls(examples[0].labels, has_comments, encoder, situations, disclosures)
-        gold = torch.tensor([head.labels.index(str(example.verdict)) for example in examples])
-        return replace(head, weights=_fitted_weights(head.evidence(examples), gold))
+        # Judgements explain so much that little would be learnt of disclosures, which are all that a newcomer has.
+        as_newcomers = [
+            replace(example, judgements=()) for example in read if example.judgements and example.disclosures
+        ]
+        lessons = [*examples, *as_newcomers]
+        gold = torch.tensor([head.labels.index(str(example.verdict)) for example in lessons])
+        return replace(head, weights=_fitted_weights(head.evidence(lessons), gold))
 
     def evidence(self, examples: Sequence[Example]) -> Evidence:
         """The features of the equation above."""

@@ -109,6 +109,8 @@ def test_judgements_are_earlier_training_verdicts_on_other_situations_and_stay_t
     assert graphs["test"].examples()[0].judgements == expected
     assert graphs["test"].examples(judgements=1)[0].judgements == expected[:1]
     assert graphs["test"][0].num_nodes("judgement") == 2
+    by_author = build(rows, label_column="label", split_by="author")
+    assert not any(example.judgements for example in by_author["train"].examples())
 
 
 def test_an_unclosed_quotation_mark_is_not_searched_past_the_next():

@@ -134,6 +134,23 @@ def test_the_head_equals_its_equation(stances):
         np.testing.assert_allclose(actual, log_softmax(logits), atol=1e-9)
 
 
+def test_a_newcomers_disclosures_decide_although_training_authors_had_judgements():
+    said = {"yes": "I always help my family.", "no": "I guard my free time."}
+    rows = [
+        {"situation": f"favour {number}", "author": f"{label}{author}", "label": label, "split": "train"}
+        for number in range(6)
+        for author in range(3)
+        for label in said
+    ]
+    speakers = [{"speaker": row["author"], "disclosures": [said[row["label"]]]} for row in rows[:6]]
+    graphs = hetermpc.build_graphs(
+        rows, speakers=speakers, task="perspective", label_column="label", selection="random"
+    )
+    examples = graphs["train"].examples()
+    newcomer = replace(examples[0], judgements=(), disclosures=(said["yes"],))
+    assert np.exp(VerdictHead.fit(examples, None).log_probabilities([newcomer]))[0, 1] > 0.8
+
+
 def test_calibration_undoes_a_networks_overconfidence(stances):
     rng = np.random.default_rng(0)
     head = VerdictHead.fit(stances["train"].examples(), None, reads_text=False)
