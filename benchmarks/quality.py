@@ -34,7 +34,8 @@ CAUSAL = "HuggingFaceTB/SmolLM2-135M"
 MINUTES, SEEDS = 15, (0, 1)
 TRAINING_EXAMPLES = {"irc": 400, "forum": 192}  # of the short runs, which `flat`'s speed bounds
 TEST_EXAMPLES = {"irc": 800, "forum": 256}  # on which those are scored, in whole stretches of threads
-FLAT = {"variant": "flat"}
+FLAT = {"variant": "flat", "batch_size": 8}  # chosen on validation data
+SHORT = {"backbone": CAUSAL, "warmup_steps": 2}  # the default warm-up would be most of such a run
 ABLATIONS = {"no-layers": {"graph_layers": 0}, "no-layers-no-bias": {"graph_layers": 0, "role_bias": False}}
 
 
@@ -53,7 +54,7 @@ def all_jobs() -> dict[str, Job]:
     }
     for corpus, examples in TRAINING_EXAMPLES.items():
         for seed in SEEDS:
-            common, tested = {"backbone": CAUSAL, "seed": seed}, TEST_EXAMPLES[corpus]
+            common, tested = SHORT | {"seed": seed}, TEST_EXAMPLES[corpus]
             for name, settings in {"flat": FLAT, "graph": {}, **ABLATIONS}.items():
                 jobs[f"{corpus}-{seed}-{name}"] = Job(corpus, common | settings | {"max_examples": examples}, tested)
             jobs[f"{corpus}-{seed}-graph-timed"] = Job(corpus, common, tested, time_of=f"{corpus}-{seed}-flat")
