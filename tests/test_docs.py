@@ -1,5 +1,6 @@
 import re
 import shlex
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -28,3 +29,9 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.+)", target.read_text("utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_no_folder_has_more_than_16_modules():
+    tops = ("benchmarks", "data_loaders", "eval", "graphs", "hetermpc", "tests")
+    sizes = Counter(module.parent for top in tops for module in (ROOT / top).rglob("*.py"))
+    assert [folder for folder, size in sizes.items() if size > 16] == []

@@ -77,8 +77,8 @@ def _choose(meanings: Meanings, day_first: bool | None, text: str, place: str) -
 def _meanings(text: str, place: str, compact: bool = True) -> Meanings:
     if not optional_text(text):
         return {}
-    if compact and (seconds := _compact_date(text)) is not None:
-        return {None: seconds}
+    if compact and (day := _compact_date(text)) is not None:
+        return {None: day}
     if _NUMBER.fullmatch(text) and math.isfinite(seconds := float(text.replace(",", "."))):
         while abs(seconds) > LAST_SECOND:
             seconds /= 1000

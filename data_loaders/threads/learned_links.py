@@ -65,7 +65,7 @@ def _features(channel: Sequence[Message], wanted: Sequence[int]) -> Iterator[tup
     words = [set(_WORD.findall(message.text.lower())) - ordinary_words() for message in channel]
     wording = np.array([_wording(message.text) for message in channel])
     is_question = np.array(["?" in message.text for message in channel])
-    earlier_words = [words[index] if index >= 0 else set() for index in previous.tolist()]
+    earlier_words: list[set[str]] = [words[index] if index >= 0 else set() for index in previous.tolist()]
     for start in range(0, len(wanted), _BLOCK):
         children = np.array(wanted[start : start + _BLOCK])
         child = children[:, None]

@@ -15,6 +15,7 @@ from hetermpc.eval.names import TEXT_SCORES, score_names
 from hetermpc.eval.significance import RESAMPLES, Bootstrap
 from hetermpc.graphs.split import Split
 from hetermpc.graphs.store import GraphStore
+from hetermpc.graphs.tables import StoreTables
 from hetermpc.inference.model import Model
 from hetermpc.runs.sets import Runs, loaded, named_runs
 from hetermpc.settings.analysis import SWEEP_COUNTS
@@ -126,7 +127,7 @@ def _drop_unlike_perplexities(scores: Sequence[Scores]) -> None:
             own.not_computed["perplexity"] = _OTHER_TOKENS
 
 
-def _inputs_read(model: Model, store: GraphStore) -> dict[str, Any]:
+def _inputs_read(model: Model, store: StoreTables) -> dict[str, Any]:
     """How much of each input a model reads. What the data lack, no model reads."""
     network = model.network
     reads = {

@@ -99,7 +99,7 @@ def _made_wrong(
 def _changed(network: Responder, true: Sequence[Example], wrong: Sequence[Example]) -> dict[int, Example]:
     """The wrong examples that need a second pass, by their place. Inputs are compared a batch at a time, for speed."""
     differing = [place for place, example in enumerate(wrong) if example != true[place]]
-    changed = {}
+    changed: dict[int, Example] = {}
     for start in range(0, len(differing), SCORING_BATCH):
         places = differing[start : start + SCORING_BATCH]
         if not _reads_the_same(network, [true[place] for place in places], [wrong[place] for place in places]):

@@ -53,7 +53,7 @@ def scored_forest(
         forest.add([*context, with_text(header, text, end)])
     require_room(max(node.end for node in forest.nodes), network.max_positions)
     inputs = network.forest_inputs(Columns(forest))
-    predictors = []
+    predictors: list[int] = []
     for leaf_end, text, target in zip(inputs.leaf_ends, texts, targets, strict=True):
         last_of_header = leaf_end - len(text) - 2
         predictors += range(last_of_header, last_of_header + len(target))
@@ -141,6 +141,7 @@ class CausalBatch(EncodedBatch):
             return torch.cat([self._part(part).token_losses(targets[part]) for part in self._parts])
         if not any(example.earlier for example in self.examples):  # nothing to share, and it may be asked again
             return self._open_forest.token_losses(targets)
-        inputs, scored = map(self.hardware.move, scored_forest(self.network, self.transcripts, targets))
+        inputs, scored = scored_forest(self.network, self.transcripts, targets)
+        inputs, scored = self.hardware.move(inputs), self.hardware.move(scored)
         states = self.network.read_forest(inputs).states.index_select(0, scored.predictors)
         return token_losses(self.network.head, states, scored.labels)

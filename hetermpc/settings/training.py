@@ -100,4 +100,4 @@ class TrainConfig(
                 raise InputError(f"{owned} belong to the {name} variant. Add --variant {name}.")
 
 
-SETTING_GROUPS = TrainConfig.__bases__[::-1]
+SETTING_GROUPS: tuple[type[Settings], ...] = TrainConfig.__bases__[::-1]

@@ -1,6 +1,6 @@
 """How well inferred reply links match the annotated ones.
 
-usage: python benchmarks/links.py IRC_FOLDER
+usage: python benchmarks/data/links.py IRC_FOLDER
 
 IRC_FOLDER holds train/ and dev/. Each annotated message of dev gets one parent, or starts a conversation, and is
 right if the annotation has that among its links. Intervals resample the annotated conversations.

@@ -1,7 +1,7 @@
 """Time self-disclosure extraction on real comments, and a build of a generated corpus of the paper's size.
 
-usage: python benchmarks/perspective_data.py extract HISTORY...
-       python benchmarks/perspective_data.py build FOLDER [OPTION of build-graphs...]
+usage: python benchmarks/data/perspective_data.py extract HISTORY...
+       python benchmarks/data/perspective_data.py build FOLDER [OPTION of build-graphs...]
 """
 
 import csv
