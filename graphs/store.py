@@ -32,7 +32,7 @@ class GraphStore(StoreTables, Mapping[str, Split]):
 
     Example:
         >>> graphs = hetermpc.build_graphs("conversations.csv")
-        >>> graphs["train"][0]
+        >>> len(graphs["train"])
     """
 
     @classmethod

@@ -9,12 +9,17 @@ import hetermpc
 SAVED = Path(__file__).with_name("saved")
 
 
-@pytest.mark.parametrize("name", ["format-1-reply", "format-1-perspective", "format-2-reply"])
+@pytest.mark.parametrize(
+    "name", sorted(folder.name for folder in SAVED.glob("format-*") if "unfinished" not in folder.name)
+)
 def test_what_an_earlier_release_saved_gives_the_same_outputs(name):
     expected = json.loads((SAVED / name / "expected.json").read_text())
     graphs, model = hetermpc.load_graphs(SAVED / name / "graphs"), hetermpc.load(SAVED / name / "run", "cpu", "float32")
     assert model.perplexity(graphs["train"]) == pytest.approx(expected["perplexity"], rel=1e-4)
     assert [record["response"] for record in model.generate(graphs["test"], max_new_tokens=4)] == expected["responses"]
+    if "probabilities" in expected:
+        probabilities = [record["probabilities"] for record in model.verdicts(graphs["test"])]
+        assert probabilities == [pytest.approx(row, abs=1e-4) for row in expected["probabilities"]]
 
 
 def test_a_format_1_store_serves_every_later_feature_and_saves_as_the_current_format(tmp_path):

@@ -2,7 +2,7 @@
 
 usage: python benchmarks/data/names.py sample CORPUS [SEED]     200 random replacements, one a line, to label
        python benchmarks/data/names.py planted [SEED]           the share of planted names that are removed
-       python benchmarks/data/names.py speed CORPUS [PYTHON]    CPU seconds to build; PYTHON has another version installed
+       python benchmarks/data/names.py speed CORPUS [PYTHON]    CPU seconds to build; PYTHON has another version
 
 A sampled replacement is right if, where it stands, it names a person or a person's account. The planted chats, their
 names and their sentences are model-written.

@@ -139,9 +139,4 @@ class CausalBatch(EncodedBatch):
     def token_losses(self, targets: Sequence[Tokens]) -> Tensor:
         if len(self._parts) > 1:
             return torch.cat([self._part(part).token_losses(targets[part]) for part in self._parts])
-        if not any(example.earlier for example in self.examples):  # nothing to share, and it may be asked again
-            return self._open_forest.token_losses(targets)
-        inputs, scored = scored_forest(self.network, self.transcripts, targets)
-        inputs, scored = self.hardware.move(inputs), self.hardware.move(scored)
-        states = self.network.read_forest(inputs).states.index_select(0, scored.predictors)
-        return token_losses(self.network.head, states, scored.labels)
+        return self._open_forest.token_losses(targets)

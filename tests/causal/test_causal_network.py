@@ -206,3 +206,13 @@ def test_a_model_that_mixes_tokens_outside_attention_is_refused(backbones, threa
     transformers.AutoTokenizer.from_pretrained(backbones["llama"]).save_pretrained(tmp_path)
     with pytest.raises(hetermpc.InputError, match="other results on packed tokens"):
         shaken_model(str(tmp_path), threads)
+
+
+@every_causal_family
+def test_scoring_gives_the_losses_that_training_sees(backbones, threads, family):
+    model, split = shaken_model(backbones[family], threads), threads["train"]
+    examples = model.examples(split)
+    targets = [torch.tensor(model.network.target(example)) for example in examples]
+    pairs = zip(logits_of(model, examples), targets, strict=True)
+    expected = [torch.nn.functional.cross_entropy(*pair, reduction="sum").item() for pair in pairs]
+    assert model.losses(split)[:, 0] == pytest.approx(expected, abs=1e-3)

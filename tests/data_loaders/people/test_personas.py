@@ -5,7 +5,7 @@ from support import load_corpus, thread
 
 import hetermpc
 from hetermpc.data_loaders.personas import BEHAVIORS, Persona, parse_persona
-from hetermpc.graphs.typed import TypedConversation
+from hetermpc.graphs.typed import last_replies, read_threads
 from hetermpc.models.persona_index import UNSEEN, PersonaIndex
 from hetermpc.stores import SAMPLES
 
@@ -47,9 +47,9 @@ def test_a_speakers_file_gives_attributes_and_disclosures_but_never_a_gold_text(
 
 def test_a_case_study_file_gives_no_gold_text_away_either():
     speakers = [{"speaker": "ana", "disclosures": ["Pity!", "I ski."]}, {"speaker": "cy", "disclosures": ["I row."]}]
-    conversation = TypedConversation(ROWS, {}, speakers)
+    (conversation,) = read_threads(ROWS, {}, speakers)
     assert conversation.replies().examples([-1])[0].disclosures == ("I ski.",)
-    assert conversation.with_reply("cy", None).examples([-1])[0].disclosures == ("I row.",)
+    assert last_replies([conversation.with_reply("cy")]).examples([-1])[0].disclosures == ("I row.",)
 
 
 def test_a_persona_holds_from_its_row_onwards():
