@@ -5,7 +5,9 @@ addressee's leaning the third. Every conversation has new speakers, so test spea
 twice and only the last message is a reply, so the text gives no persona away: without personas a model can
 get 1 response in 12 right.
 
-usage: python benchmarks/planted.py [VARIANT...]
+usage: python benchmarks/planted.py [NAME...]
+
+A name is a variant, which runs on a two-layer BERT, or a type of causal model, which runs `graph` from random weights.
 """
 
 import json
@@ -13,12 +15,17 @@ import random
 import sys
 import tempfile
 
+import torch
+import transformers
+from tokenizers import Tokenizer, models, pre_tokenizers
+
 import hetermpc
 
 OPENINGS = {"avoider": "maybe", "expressor": "wow", "spectator": "noted", "suppressor": "actually"}
 ENDINGS = {"conservative": "friend", "independent": "neighbor", "liberal": "colleague"}
 TOPICS = {"rain": "umbrella", "dinner": "soup", "music": "piano", "travel": "train", "sport": "tennis", "work": "desk"}
 CHANCE = 1 / (len(OPENINGS) * len(ENDINGS))
+CAUSAL_TYPES = ("llama", "qwen3", "gemma2", "gpt2")
 SETTINGS = {"backbone": "google/bert_uncased_L-2_H-128_A-2", "epochs": 2}
 
 
@@ -52,6 +59,34 @@ def exact_share(variant: str, conversations: int = 2000, **settings: object) -> 
     return sum(record["response"] == record["reference"] for record in records) / len(records)
 
 
+def save_untrained(model_type: str, folder: str) -> str:
+    """A two-layer causal model with random weights, and a token for each word of the corpus."""
+    rows = planted_rows(200)
+    text = " ".join(f"{row['text']} {row['persona']}" for row in rows)
+    words = dict.fromkeys(f"</s> <unk> A B C D E About to : ; leaning behavior {text}".split())
+    backend = Tokenizer(models.WordLevel({word: index for index, word in enumerate(words)}, unk_token="<unk>"))
+    backend.pre_tokenizer = pre_tokenizers.Whitespace()
+    transformers.PreTrainedTokenizerFast(tokenizer_object=backend, eos_token="</s>", unk_token="<unk>").save_pretrained(
+        folder
+    )
+    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "initializer_range": 0.1}
+    if model_type != "gpt2":
+        sizes |= {"intermediate_size": 128, "num_key_value_heads": 2, "head_dim": 16}
+    torch.manual_seed(0)
+    config = transformers.AutoConfig.for_model(
+        model_type, vocab_size=len(words), bos_token_id=0, eos_token_id=0, **sizes
+    )
+    transformers.AutoModelForCausalLM.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def untrained_causal_share(model_type: str) -> float:
+    settings = {"lr": 2e-3, "dropout": 0, "graph_width": 32, "graph_heads": 2, "precision": "float32", "epochs": 4}
+    with tempfile.TemporaryDirectory() as folder:
+        return exact_share("graph", backbone=save_untrained(model_type, folder), **settings)
+
+
 if __name__ == "__main__":
-    shares = {variant: exact_share(variant) for variant in sys.argv[1:] or ("graph", "concat", "flat", "base")}
+    names = sys.argv[1:] or ("graph", "concat", "flat", "base", *CAUSAL_TYPES)
+    shares = {name: untrained_causal_share(name) if name in CAUSAL_TYPES else exact_share(name) for name in names}
     print(json.dumps(shares | {"chance": CHANCE}))
