@@ -69,7 +69,9 @@ def test_the_commands_find_all_three_by_their_entry_points(study, backbones):
 
     page = PAGE.replace(DOWNLOADED, backbones["bert"])
     commands = [shlex.split(line) for line in re.findall(r"^python -m hetermpc (.+)", page, re.MULTILINE)]
-    program = f"from hetermpc.cli import main\nfor words in {commands}: main(words, standalone_mode=False)"
+    # The tiny tokenizer that stands in for BERT's knows few words.
+    program = "from hetermpc.models import coverage\ncoverage.MOST_UNKNOWN = 1.0\n"
+    program += f"from hetermpc.cli import main\nfor words in {commands}: main(words, standalone_mode=False)"
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(folder), *filter(None, sys.path)])}
     subprocess.run([sys.executable, "-c", program], cwd=folder, env=environment, check=True)
     schema = json.loads((folder / "run2" / "run.json").read_text())["network"]["schema"]

@@ -93,7 +93,7 @@ def test_samples_follow_the_probabilities():
 
 def test_guidance_follows_its_equation(backbones, graphs):
     model = shaken_model(backbones["bart"], graphs)
-    examples, network = model.examples(graphs["train"], range(4)), model.network
+    examples, network = model.examples(graphs["train"], range(0, 48, 4)), model.network
     forbidden = network.tokenizer.unspeakable(network.backbone.shape.vocabulary)
     lengths = {"min_new_tokens": 3, "max_new_tokens": 3, "no_repeat_ngram": 0}
     guided = model.respond_to(examples, Decoding(guidance=2, **lengths))
