@@ -102,6 +102,7 @@ def time_stock(store: Path, backbone: str, steps: int, responses: int) -> Row:
 
 
 def time_ours(store: Path, settings: Row, steps: int, responses: int) -> Row:
+    hetermpc.tune_memory()
     graphs = hetermpc.load_graphs(store)
     model = new_model(TrainConfig.of(dict(VARIANTS[settings["variant"]].defaults) | settings), graphs)
     row: Row = {"train": None}
@@ -228,6 +229,7 @@ def variants(shop: Workshop) -> Iterator[Row]:
 
 
 def main() -> None:
+    hetermpc.tune_memory()  # the processes of the peers inherit its environment variables too
     parts = {part.__name__: part for part in (build, layer, kernels, headline, variants)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("parts", nargs="*", metavar="PART")
