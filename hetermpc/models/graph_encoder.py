@@ -51,6 +51,8 @@ class GraphEncoder(nn.Module):
         )
         self.norm = copy.deepcopy(backbone.encoder.last_norm)  # gives nodes the scale of the tokens beside them
         head_sample = backbone.head_weight.detach()[:: 1 + shape.vocabulary // 1000]
+        if head_sample.is_meta:  # a saved run brings its scale, and arithmetic here would import torch's compiler
+            head_sample = torch.ones(1)
         steering = 1.0 if config.steering is None else config.steering
         self.steering_scale = nn.Buffer(steering * _BART_HEAD_SIZE / head_sample.square().mean().sqrt())
 
