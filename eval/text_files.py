@@ -30,4 +30,5 @@ def score_files(
     check_lengths(files["references"], f"{references}, line")
     if auxiliary:
         files["auxiliary"] = [list(filter(None, line.split("\t"))) for line in files["auxiliary"]]
-    return score(**(files | options))
+    arguments: dict[str, Any] = files | options
+    return score(**arguments)
