@@ -17,8 +17,8 @@ _SORTED_BATCHES = 50  # sorting by length within pools of this many batches keep
 def stretches(split: Split, rng: np.random.Generator) -> list[np.ndarray]:
     """Indices of the split's examples, in runs that share text: a thread's messages, or an author's disclosures."""
     if split.store.task != "perspective":
-        first_rows = stretch_starts(split, split.rows)
-        return np.split(np.arange(len(split)), np.flatnonzero(np.diff(first_rows)) + 1) if len(split) else []
+        starts = stretch_starts(split, split.rows)
+        return np.split(np.arange(len(split)), np.flatnonzero(np.diff(starts)) + 1) if len(split) else []
     authors = np.unique(split.column("speaker"), return_inverse=True)[1]
     order = np.lexsort((rng.random(len(split)), authors))
     groups = np.split(order, np.flatnonzero(np.diff(authors[order])) + 1)

@@ -84,9 +84,6 @@ class Network(Responder):
     def tokenize(self, text: str, limit: int | None = None) -> Tokens:
         return self._encode(text, self.config.max_tokens if limit is None else limit)
 
-    def unknown_share(self, texts: Sequence[str]) -> float:
-        return self.tokenizer.unknown_share(texts)
-
     def sentence(self, text: str, limit: int | None = None) -> Tokens:
         return (self.special.start, *self.tokenize(text, limit), self.special.end)
 
